@@ -1,0 +1,65 @@
+"""Tell whether a signature was made by the claimed person."""
+
+import importlib
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
+
+from sigverify.core.device import Device, DeviceKind
+from sigverify.core.errors import (
+    EnrollmentError,
+    FormatError,
+    ModelError,
+    PolicyError,
+    QualityError,
+    SigverifyError,
+    TemplateError,
+)
+from sigverify.core.matcher import Comparison, Matcher
+from sigverify.core.policy import Policy
+from sigverify.core.reference import Reference
+from sigverify.core.result import Condition, Decision, Reason, Result, Thresholds
+from sigverify.core.template import Template
+from sigverify.core.trajectory import Trajectory
+from sigverify.core.update import Update
+from sigverify.formats import dumps, loads, read, read_all
+
+if TYPE_CHECKING:
+    from sigverify.verifier import Verifier
+
+__version__ = version("sigverify")
+
+__all__ = [
+    "Comparison",
+    "Condition",
+    "Decision",
+    "Device",
+    "DeviceKind",
+    "EnrollmentError",
+    "FormatError",
+    "Matcher",
+    "ModelError",
+    "Policy",
+    "PolicyError",
+    "QualityError",
+    "Reason",
+    "Reference",
+    "Result",
+    "SigverifyError",
+    "Template",
+    "TemplateError",
+    "Thresholds",
+    "Trajectory",
+    "Update",
+    "Verifier",
+    "dumps",
+    "loads",
+    "read",
+    "read_all",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # Only verifying needs numba, which is slow to import.
+    if name == "Verifier":
+        return importlib.import_module("sigverify.verifier").Verifier
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

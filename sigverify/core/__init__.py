@@ -1,0 +1,1 @@
+"""The values that every other layer passes around."""

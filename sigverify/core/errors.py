@@ -1,0 +1,57 @@
+"""Every error that the library raises on purpose. Messages never hold biometric data."""
+
+from collections.abc import Iterable
+from typing import Any
+
+
+class SigverifyError(Exception):
+    """Base class. `code` is stable and for programs; the message is for people."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Lets an error cross a process pool.
+        return type(self), (self.code, self.message), self.__dict__
+
+
+class FormatError(SigverifyError):
+    """The input cannot be read as a sample."""
+
+
+class QualityError(SigverifyError):
+    """The sample is readable but unusable, such as a dot or a line. This is not a mismatch."""
+
+
+class EnrollmentError(SigverifyError):
+    """The samples cannot form a template. `samples` holds the positions, from 0, of those at fault."""
+
+    def __init__(self, code: str, message: str, samples: Iterable[int] = ()) -> None:
+        super().__init__(code, message)
+        self.samples = tuple(samples)
+
+
+class UnusableSampleError(EnrollmentError, QualityError):
+    """A sample given for enrolment is unusable. Either parent class catches it."""
+
+
+class TemplateError(SigverifyError):
+    """The template is damaged, sealed with another key, or from a later release."""
+
+
+class ModelError(SigverifyError):
+    """The model bundle is missing or damaged, or cannot do what was asked."""
+
+
+class PolicyError(ModelError):
+    """The policy is malformed, or asks for a rate that the bundle's data cannot support."""
+
+
+class SeriesError(SigverifyError, ValueError):
+    """The arrays given to a DTW function are empty, not finite, or of the wrong shape."""
+
+
+class EvaluationError(SigverifyError):
+    """A corpus cannot be loaded, or holds too little for what was asked."""

@@ -1,0 +1,41 @@
+"""The error rates that a caller is willing to bear."""
+
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from sigverify.core.errors import PolicyError
+from sigverify.core.validation import first_problem
+
+
+class Policy(BaseModel):
+    """Rates are shares of single attempts, so 0.01 is 1%."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    false_accept_rate: float = Field(default=0.01, gt=0, lt=1)
+    """The share of skilled forgeries that may be accepted."""
+    false_reject_rate: float = Field(default=0.02, gt=0, lt=1)
+    """The share of genuine signatures that may be rejected outright."""
+    accept_conditions: frozenset[Literal["untimed", "weaker_kind"]] = frozenset()
+    """Conditions that get review at best unless they are named here."""
+
+    def __init__(self, /, **fields: Any) -> None:
+        try:
+            super().__init__(**fields)
+        except ValidationError as error:
+            raise _malformed(error) from None
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Self:
+        try:
+            return cls.model_validate_json(text)
+        except ValidationError as error:
+            raise _malformed(error) from None
+
+    def to_json(self) -> str:
+        return self.model_dump_json()
+
+
+def _malformed(error: ValidationError) -> PolicyError:
+    return PolicyError("bad_policy", f"The policy is not valid. {first_problem(error)}.")

@@ -1,0 +1,71 @@
+"""What is stored for one person."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from sigverify.core import envelope, template_codec
+from sigverify.core.errors import TemplateError
+from sigverify.core.limits import MAX_REMEMBERED
+from sigverify.core.reference import Reference
+from sigverify.core.result import Reason
+
+
+@dataclass(frozen=True, repr=False)
+class Template:
+    """Immutable, and biometric personal data: the signatures in it can be read back."""
+
+    references: tuple[Reference, ...]
+    revision: int = 1
+    """Grows with each change, so that a store can tell a stale copy."""
+    remembered: tuple[bytes, ...] = ()
+    """Sketches of samples already used, oldest first."""
+    caches: Mapping[str, bytes] = field(default_factory=dict, compare=False)
+    """What a model derived from the references, under that model's id. A verifier recomputes what is missing."""
+    workspace: dict[Any, Any] = field(default_factory=dict, init=False, compare=False)
+    """A verifier's working data, in memory only."""
+
+    @property
+    def strength(self) -> float:
+        """From 0 to 1: how well the references protect their owner. A rating, not a probability."""
+        return self.references[-1].rating.strength
+
+    @property
+    def warnings(self) -> tuple[Reason, ...]:
+        return self.references[-1].rating.warnings
+
+    @property
+    def reference_ids(self) -> tuple[str, ...]:
+        return tuple(reference.id for reference in self.references)
+
+    def remembering(self, sketch: bytes) -> tuple[bytes, ...]:
+        """The remembered sketches, with this one among them."""
+        return self.remembered if sketch in self.remembered else (*self.remembered, sketch)[-MAX_REMEMBERED:]
+
+    def without(self, reference_id: str) -> "Template":
+        """A copy that lacks one reference. That signature stays remembered, so it still cannot be replayed."""
+        if reference_id not in self.reference_ids:
+            raise TemplateError("unknown_reference", f"The template has no reference {reference_id!r}.")
+        if len(self.references) == 1:
+            raise TemplateError("last_reference", "A template cannot lose its only reference.")
+        gone = self.references[self.reference_ids.index(reference_id)]
+        kept = tuple(reference for reference in self.references if reference is not gone)
+        return Template(kept, self.revision + 1, self.remembering(gone.sketch))
+
+    def to_bytes(self, *, key: bytes | None = None, context: str | bytes | None = None) -> bytes:
+        """The stored form. `key` encrypts and authenticates it; `context`, such as a customer id, binds it."""
+        contents = template_codec.Contents(self.references, self.revision, self.remembered, dict(self.caches))
+        return envelope.wrap(template_codec.encode(contents), key, context)
+
+    @classmethod
+    def from_bytes(
+        cls, blob: bytes | bytearray | memoryview, *, key: bytes | None = None, context: str | bytes | None = None
+    ) -> "Template":
+        """Open what `to_bytes` gave. With a `key`, an unsealed blob is refused."""
+        return cls(*template_codec.decode(envelope.unwrap(blob, key, context)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Template, (self.references, self.revision, self.remembered, self.caches)
+
+    def __repr__(self) -> str:
+        return f"<Template of {len(self.references)} references, revision {self.revision}>"

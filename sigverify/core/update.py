@@ -1,0 +1,19 @@
+"""What offering a sample to a template gives."""
+
+from dataclasses import dataclass
+
+from sigverify.core.result import Reason
+from sigverify.core.template import Template
+
+
+@dataclass(frozen=True)
+class Update:
+    admitted: bool
+    """Whether the sample became a reference."""
+    template: Template
+    """Store this whether or not the sample was admitted: it also remembers the sample against replay."""
+    reasons: tuple[Reason, ...]
+    reference_id: str | None = None
+    """Of the admitted sample. `template.without(reference_id)` undoes the admission."""
+    retired_id: str | None = None
+    """Of an earlier admission that made room in a full template."""

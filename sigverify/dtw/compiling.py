@@ -1,0 +1,25 @@
+"""How every kernel is compiled: cached on disk, and without the interpreter lock."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from numba import njit
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# No fast-math: the kernels use infinity as a value, and NaN must stay visible.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` at its first call."""
+    try:
+        return cast(Function, njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:
+        # Neither the install nor the home folder is writable: compile in each process.
+        return cast(Function, njit(**_OPTIONS)(function))
+
+
+def subroutine(function: Function) -> Function:
+    """Compile `function` for use by kernels only. Having no Python entry point halves its compile time."""
+    return cast(Function, njit(no_cpython_wrapper=True, **_OPTIONS)(function))

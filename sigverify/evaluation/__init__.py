@@ -1,0 +1,1 @@
+"""Measuring error rates on corpora. It needs the `eval` extra."""

@@ -1,0 +1,1 @@
+"""Fitting fusion and calibration on labelled writers. It needs the `eval` extra."""

@@ -1,0 +1,126 @@
+"""Fitting likelihood ratios and thresholds to fused scores of writers that the fusion did not see."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sigverify.core.arrays import Floats
+from sigverify.fitting.logistic import balanced_weights, fit_logistic
+from sigverify.fitting.metrics import cautious_upper_cuts
+from sigverify.fitting.trials import Batch, Capture, Label
+from sigverify.models.schema import CalibratedDevice, Calibration
+from sigverify.online.conditions import CHANNEL_SETS, SHAPE, TIME, in_order
+
+RATES = np.array([0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2])
+_ACCEPT_CONFIDENCE = 0.9
+_REJECT_CONFIDENCE = 0.75
+_SIMULATION_MARGIN = 0.25  # In log10 units: nobody has measured how well a finger forges.
+_MIN_WRITERS = 4
+
+
+class Scored(NamedTuple):
+    batch: Batch
+    fused: Floats
+
+
+class _Line(NamedTuple):
+    slope: float
+    offset: float
+
+    def at(self, fused: Floats) -> Floats:
+        return self.slope * fused + self.offset
+
+    def onto(self, other: "_Line", scores: Floats) -> Floats:
+        """The scores that `other` gives where this line gives `scores`."""
+        return other.at((scores - self.offset) / self.slope)
+
+
+def _fit_line(scored: Sequence[Scored]) -> _Line | None:
+    scored = [each for each in scored if each.batch.label in (Label.GENUINE, Label.SKILLED)]
+    for label in (Label.GENUINE, Label.SKILLED):
+        if len({each.batch.writer for each in scored if each.batch.label is label}) < _MIN_WRITERS:
+            return None
+    groups = [(batch.label, batch.writer, len(fused)) for batch, fused in scored]
+    genuine = np.concatenate([np.full(len(fused), batch.label is Label.GENUINE) for batch, fused in scored])
+    weights = balanced_weights(groups, {Label.GENUINE: 1, Label.SKILLED: 1})
+    (slope,), offset = fit_logistic(-np.concatenate([fused for _, fused in scored])[:, None], genuine, weights, 1e-4)
+    return _Line(slope / math.log(10), offset / math.log(10)) if slope > 0 else None
+
+
+def _upper_cuts(by_draw: dict[tuple[str, int], Floats], confidence: float) -> Floats:
+    """A cut for each of `RATES`; NaN where there are too few samples to tell that rate from none."""
+    writers = np.concatenate([np.full(len(scores), writer) for (writer, _), scores in by_draw.items()])
+    cuts = cautious_upper_cuts(np.concatenate(list(by_draw.values())), writers, RATES, confidence)
+    # Draws reuse the same samples, so only one draw of each writer counts.
+    distinct = sum({writer: len(scores) for (writer, _), scores in by_draw.items()}.values())
+    return np.where(RATES * distinct >= 3, cuts, np.nan)
+
+
+def _accept_cuts(scored: Sequence[Scored], lines: dict[frozenset[str], _Line]) -> Floats:
+    """Each forgery counts at its best score, since a forger can choose which channels to send."""
+    best: dict[tuple[str, int], Floats] = {}
+    for batch, fused in scored:
+        if batch.label is Label.SKILLED and batch.channels in lines:
+            scores = lines[batch.channels].at(fused) - batch.caution
+            best[batch.writer, batch.draw] = np.maximum(best.get((batch.writer, batch.draw), scores), scores)
+    return _upper_cuts(best, _ACCEPT_CONFIDENCE)
+
+
+def _reject_cuts(scored: Sequence[Scored], line: _Line) -> Floats:
+    genuine = [each for each in scored if each.batch.label is Label.GENUINE and each.batch.capture is not Capture.WEB_PROBE]
+    # Signatures from the sitting of the references are closer than any that a user will meet.
+    later = [each for each in genuine if each.batch.later_sitting]
+    cuts = [
+        -_upper_cuts({(batch.writer, batch.draw): -line.at(fused) for batch, fused in some}, _REJECT_CONFIDENCE)
+        for some in (later, genuine)
+        if some
+    ]
+    return np.asarray(np.fmin.reduce(cuts))
+
+
+def _calibrations_for(scored: Sequence[Scored], references: int) -> Iterator[Calibration]:
+    def made(device: CalibratedDevice, channels: frozenset[str], line: _Line, *cuts: Floats) -> Iterator[Calibration]:
+        accept, reject = ([(rate, round(cut, 4)) for rate, cut in zip(RATES, each, strict=True) if np.isfinite(cut)] for each in cuts)
+        if accept and reject:
+            yield Calibration(
+                device=device,
+                channels=in_order(channels),  # type: ignore[arg-type]
+                min_references=references,
+                slope=round(line.slope, 6),
+                offset=round(line.offset, 6),
+                accept=accept,
+                reject=reject,
+            )
+
+    by_finger = [each for each in scored if each.batch.capture is Capture.FINGER]
+    by_pen = [each for each in scored if each.batch.capture is not Capture.FINGER]
+    by_channels = {channels: [each for each in by_pen if each.batch.channels == channels] for channels in CHANNEL_SETS}
+    lines = {channels: line for channels, own in by_channels.items() if (line := _fit_line(own))}
+    if shape := lines.pop(SHAPE, None):
+        own = by_channels[SHAPE]
+        yield from made("untimed", SHAPE, shape, _accept_cuts(own, {SHAPE: shape}), _reject_cuts(own, shape))
+    if TIME not in lines:
+        return
+    pen_accept = _accept_cuts(by_pen, lines)
+    strictest, gentlest = pen_accept + _SIMULATION_MARGIN, np.full(len(RATES), np.inf)
+    if finger := _fit_line(by_finger):
+        # Stricter than the pen's cut both as a likelihood ratio and as a distance.
+        candidates = [_accept_cuts(by_finger, {TIME: finger}), pen_accept, lines[TIME].onto(finger, pen_accept)]
+        accept, reject = np.max(candidates, axis=0) + _SIMULATION_MARGIN, _reject_cuts(by_finger, finger)
+        yield from made("finger", TIME, finger, accept, reject)
+        strictest, gentlest = np.maximum(accept, finger.onto(lines[TIME], accept)), finger.onto(lines[TIME], reject)
+    for channels, line in lines.items():
+        reject = _reject_cuts(by_channels[channels], line)
+        yield from made("pen", channels, line, pen_accept, reject)
+        yield from made("unknown", channels, line, strictest, np.minimum(reject, gentlest))
+
+
+def fit_calibrations(scored: Sequence[Scored]) -> list[Calibration]:
+    counts = sorted({each.batch.references for each in scored})
+    return [
+        calibration
+        for count in counts
+        for calibration in _calibrations_for([each for each in scored if each.batch.references == count], count)
+    ]

@@ -1,0 +1,84 @@
+"""Our own JSON: one list for each channel. A file holds one such object, or a list of them."""
+
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, StrictFloat, ValidationError
+
+from sigverify.core.device import Device, DeviceKind
+from sigverify.core.errors import FormatError
+from sigverify.core.limits import MAX_POINTS
+from sigverify.core.trajectory import CHANNELS, Trajectory, check_point_count
+from sigverify.core.validation import first_problem
+from sigverify.formats.source import Source
+
+Channel = Annotated[list[StrictFloat], Field(max_length=MAX_POINTS, fail_fast=True)]
+Strokes = Annotated[list[Annotated[int, Field(ge=-1)]], Field(max_length=MAX_POINTS, fail_fast=True)]
+
+
+class DeviceDocument(BaseModel):
+    """A kind of device, with its make or model."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    kind: DeviceKind
+    name: str | None = None
+
+
+class TrajectoryDocument(BaseModel):
+    """A pen recording. Every channel has one value for each point."""
+
+    # A misspelt channel must not vanish in silence.
+    model_config = ConfigDict(extra="forbid", title="sigverify trajectory")
+
+    format: Literal["sigverify"] = "sigverify"
+    version: Literal[1] = 1
+    x: Channel = Field(description="Any unit, growing to the right.")
+    y: Channel = Field(description="The unit of x, growing downward.")
+    t: Channel | None = Field(None, description="Seconds, from any origin.")
+    rate: float | None = Field(None, ge=1, le=1e6, description="Points per second. Gives t where t is left out.")
+    pressure: Channel | None = Field(None, description="Any scale; 0 to 1 where the range is known.")
+    azimuth: Channel | None = Field(None, description="Radians, as azimuthAngle in W3C Pointer Events.")
+    altitude: Channel | None = Field(None, description="Radians, as altitudeAngle in W3C Pointer Events.")
+    stroke: Strokes | None = Field(None, description="0, 1, 2... on the surface, -1 in the air.")
+    device: DeviceKind | DeviceDocument | None = None
+
+
+def _documents(source: Source) -> list[Any]:
+    return source.json if isinstance(source.json, list) else [source.json]
+
+
+def recognises(source: Source) -> bool:
+    first = next(iter(_documents(source)), None)
+    return isinstance(first, dict) and (first.get("format") == "sigverify" or isinstance(first.get("x"), list))
+
+
+def _trajectory(value: Any) -> Trajectory:
+    if isinstance(value, dict) and isinstance(value.get("x"), list):
+        check_point_count(len(value["x"]))
+    try:
+        document = TrajectoryDocument.model_validate(value)
+    except ValidationError as error:
+        raise FormatError("bad_document", f"The JSON does not fit the schema. {first_problem(error)}.") from None
+    channels = {name: getattr(document, name) for name in CHANNELS}
+    if document.t is None and document.rate is not None:
+        channels["t"] = np.arange(len(document.x)) / document.rate
+    device = document.device
+    return Trajectory(**channels, device=Device(device.kind, device.name) if isinstance(device, DeviceDocument) else device)
+
+
+def read(source: Source) -> list[Trajectory]:
+    documents, samples, points = _documents(source), [], 0
+    for document in documents:
+        samples.append(_trajectory(document))
+        # An empty sample still costs time, so it counts too.
+        points += max(len(samples[-1]), 20)
+        check_point_count(points)
+    return samples
+
+
+def dumps(sample: Trajectory) -> str:
+    """The sample as our JSON, which reads back equal."""
+    fields = {name: getattr(sample, name).tolist() for name in sample.channels}
+    device = vars(sample.device) if isinstance(sample.device, Device) else sample.device
+    return TrajectoryDocument.model_validate(fields | {"device": device}).model_dump_json(exclude_none=True)

@@ -1,0 +1,104 @@
+"""Choosing a reader by content."""
+
+import json
+import os
+from typing import Any, Protocol
+
+from sigverify.core.device import Device
+from sigverify.core.errors import FormatError
+from sigverify.core.limits import MAX_PEN_FILE_BYTES
+from sigverify.core.trajectory import Trajectory
+from sigverify.formats import generic_csv, mcyt, mobisig, native_json, sigcomp, signature_pad, susig, svc2004
+from sigverify.formats.source import Source, too_deep
+
+PathOrBytes = str | os.PathLike[str] | bytes | bytearray | memoryview
+
+
+class Reader(Protocol):
+    def recognises(self, source: Source) -> bool: ...
+
+    def read(self, source: Source) -> list[Trajectory]: ...
+
+
+# The more particular a format's signs, the earlier it is tried.
+READERS: dict[str, Reader] = {
+    "mcyt": mcyt,
+    "json": native_json,
+    "signature_pad": signature_pad,
+    "susig": susig,
+    "mobisig": mobisig,
+    "csv": generic_csv,
+    "svc2004": svc2004,
+    "sigcomp": sigcomp,
+}
+_PICTURES = (b"\x89PNG", b"\xff\xd8\xff", b"%PDF", b"II*\0", b"MM\0*", b"GIF8", b"RIFF", b"data:image/")
+
+
+def _source_of(path_or_bytes: PathOrBytes) -> Source:
+    if isinstance(path_or_bytes, bytes | bytearray | memoryview):
+        return Source(bytes(path_or_bytes))
+    try:
+        with open(os.fspath(path_or_bytes), "rb") as file:
+            return Source(file.read(MAX_PEN_FILE_BYTES + 1))
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or "not a valid path"
+        raise FormatError("cannot_open", f"The file cannot be opened: {cause}.") from None
+
+
+def _format_of(source: Source) -> str:
+    start = source.content[:16]
+    if (start.encode(errors="replace") if isinstance(start, str) else start).startswith(_PICTURES):
+        raise FormatError("image", "This is a picture. Give the pen recording: its points, not its image.")
+    for name, reader in READERS.items():
+        if reader.recognises(source):
+            return name
+    if not source.content or source.text.isspace():
+        raise FormatError("empty", "The input is empty.")
+    if source.table.width:
+        raise FormatError("no_header", "The rows of numbers have no header. Name the columns, such as x,y,t_ms.")
+    raise FormatError("unknown_format", f"The input is in none of the known formats: {', '.join(READERS)}.")
+
+
+def _samples(source: Source, format: str | None, device: Device | str | None) -> list[Trajectory]:
+    name = _format_of(source) if format is None else format.lower()
+    if name not in READERS:
+        raise FormatError("unknown_format", f"There is no format {name!r}. Choose from: {', '.join(READERS)}.")
+    samples = READERS[name].read(source)
+    return samples if device is None else [sample.replace(device=device) for sample in samples]
+
+
+def _only(samples: list[Trajectory]) -> Trajectory:
+    if len(samples) != 1:
+        raise FormatError("several_samples", f"The input holds {len(samples)} samples, not one. Use read_all.")
+    return samples[0]
+
+
+def detect(path_or_bytes: PathOrBytes) -> str:
+    """The name of the format that `read` would choose."""
+    return _format_of(_source_of(path_or_bytes))
+
+
+def read_all(
+    path_or_bytes: PathOrBytes, format: str | None = None, *, device: Device | str | None = None
+) -> list[Trajectory]:
+    """Every sample in a file. `device` overrides what the file says."""
+    return _samples(_source_of(path_or_bytes), format, device)
+
+
+def read(path_or_bytes: PathOrBytes, format: str | None = None, *, device: Device | str | None = None) -> Trajectory:
+    """The one sample in a file. A `str` is a path, so pass what a client sent to `loads` instead."""
+    return _only(read_all(path_or_bytes, format, device=device))
+
+
+def loads(content: Any, format: str | None = None, *, device: Device | str | None = None) -> Trajectory:
+    """The one sample in text, bytes or an already parsed JSON value. It never touches the disk."""
+    if isinstance(content, bytearray | memoryview):
+        content = bytes(content)
+    elif not isinstance(content, bytes | str):
+        try:
+            content = json.dumps(content, separators=(",", ":"))
+        except RecursionError:
+            raise too_deep() from None
+        except (TypeError, ValueError):
+            raise FormatError("bad_json", "loads takes text, bytes or a JSON value.") from None
+    return _only(_samples(Source(content), format, device))

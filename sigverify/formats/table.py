@@ -1,0 +1,106 @@
+"""Rows of numbers under some lines of heading, as research corpora and spreadsheets write them."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from sigverify.core.arrays import Floats
+from sigverify.core.errors import FormatError
+from sigverify.core.limits import MAX_POINTS
+from sigverify.core.trajectory import check_point_count
+
+MAX_HEADING_LINES = 40
+_SEPARATORS = ' \t\xa0,;|"'
+_TO_SPACES = str.maketrans(_SEPARATORS, " " * len(_SEPARATORS))
+_NUMBER = re.compile(r"[-+]?(\d++(\.\d*+)?|\.\d++)([eE][-+]?\d++)?", re.ASCII)
+
+
+def fields_of(line: str) -> list[str]:
+    """Split at any separator. Right for rows with no empty cells and no decimal commas."""
+    return line.translate(_TO_SPACES).split(maxsplit=64)
+
+
+def not_a_number(line_number: int, column: str, value: str) -> FormatError:
+    found = f"{value[:20]!r} is not a number" if value.strip() else "the value is missing"
+    return FormatError("not_numeric", f"Line {line_number}, column {column}: {found}.")
+
+
+def check_finite(values: Floats, line_numbers: list[int]) -> None:
+    sound = np.isfinite(values).reshape(len(values), -1).all(axis=1)
+    if not sound.all():
+        raise FormatError("not_finite", f"Line {line_numbers[np.argmin(sound)]} holds NaN or infinity.")
+
+
+@dataclass(frozen=True)
+class Table:
+    lines: list[str]
+    """Every line with something on it, apart from separators."""
+    line_numbers: list[int]
+    body_start: int
+    """Index of the first line that looks like a row of numbers."""
+
+    @property
+    def last_heading(self) -> list[str]:
+        """The fields of the line above the first row."""
+        return fields_of(self.lines[self.body_start - 1]) if self.body_start else []
+
+    @property
+    def width(self) -> int:
+        return len(fields_of(self.lines[self.body_start])) if self.body_start < len(self.lines) else 0
+
+    def numbers(self, widths: tuple[int, ...], declared: int | None = None) -> Floats:
+        """The rows, which must all have one of `widths`, and be as many as the file `declared`."""
+        check_point_count(max(declared or 0, len(self.lines) - self.body_start))
+        numbers, width = self.line_numbers[self.body_start :], self.width
+        if width not in widths:
+            expected = " or ".join(map(str, widths))
+            raise FormatError("bad_row", f"The rows have {width} values, where this format has {expected}.")
+        rows = "\n".join(self.lines[self.body_start :]).translate(_TO_SPACES).split("\n")
+        try:
+            values = np.loadtxt(rows, comments=None, ndmin=2)
+        except ValueError:
+            raise self._first_fault() from None
+        check_finite(values, numbers)
+        if declared is not None and declared != len(values):
+            cut = len(values) < declared
+            raise FormatError(
+                "cut_off" if cut else "bad_count",
+                f"The file declares {declared} points but holds {len(values)}." + " It is cut off." * cut,
+            )
+        return values
+
+    def _first_fault(self) -> FormatError:
+        width = self.width
+        for number, line in list(zip(self.line_numbers, self.lines, strict=True))[self.body_start :]:
+            row = fields_of(line)
+            if len(row) != width:
+                cut = number == self.line_numbers[-1] and len(row) < width
+                return FormatError(
+                    "cut_off" if cut else "bad_row",
+                    f"Line {number} has {len(row)} values, not {width}." + " The file is cut off." * cut,
+                )
+            for column, field in enumerate(row, 1):
+                if not _NUMBER.fullmatch(field):
+                    return not_a_number(number, str(column), field)
+        return FormatError("not_numeric", "The rows hold something other than numbers.")
+
+
+def _is_row(line: str) -> bool:
+    fields = fields_of(line)
+    return len(fields) > 1 and 2 * sum(bool(_NUMBER.fullmatch(field)) for field in fields) > len(fields)
+
+
+def find_table(text: str) -> Table:
+    if max(text.count("\n"), text.count("\r")) > 3 * MAX_POINTS:  # Leaves room for blank lines.
+        check_point_count(3 * MAX_POINTS)
+    every_line = text.rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    line_numbers = [n for n, line in enumerate(every_line, 1) if line.lstrip(_SEPARATORS)[:1] not in ("", "#")]
+    lines = [every_line[number - 1] for number in line_numbers]
+    rows = (i for i, line in enumerate(lines[:MAX_HEADING_LINES]) if _is_row(line))
+    return Table(lines, line_numbers, next(rows, len(lines)))
+
+
+def count_in(field: str) -> int | None:
+    """The point count that a heading states, if `field` is one."""
+    return int(field) if re.fullmatch(r"[0-9]{1,15}", field) else None

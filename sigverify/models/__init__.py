@@ -1,0 +1,1 @@
+"""Model bundles: loading them, and turning distances into a calibrated score and thresholds."""

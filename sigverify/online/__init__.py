@@ -1,0 +1,1 @@
+"""Pen signatures: preprocessing, matchers, guards and explanations."""

@@ -1,0 +1,129 @@
+"""From a recording to the motion that matchers compare.
+
+Points in the air are dropped and every lift is bridged the same way, so a device that reports hover
+and one that does not give the same motion.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sigverify.core.arrays import Floats, Floats32, Ints
+from sigverify.core.errors import FormatError
+from sigverify.core.limits import MAX_SIGNATURE_SECONDS
+from sigverify.core.strokes import find_strokes
+from sigverify.core.trajectory import IN_AIR, Trajectory
+from sigverify.dtw.compiling import kernel, subroutine
+from sigverify.online.clock import repaired_clock
+from sigverify.online.outline import ink_outline
+from sigverify.online.quality import Measures, breadth_of, check_quality
+from sigverify.online.resampling import CONTACT, PRESSURE, TILT_X, TILT_Y, X, Y, resampled_frames
+from sigverify.online.spline import spline_slopes
+
+_ABSENT = np.empty(0)
+_ABSENT.flags.writeable = False
+_UNTIMED_SIZES_PER_SECOND = 2.5
+_LONGEST_PERIOD = 0.04
+
+
+@dataclass(frozen=True, eq=False)
+class Motion:
+    """A signature that passed the quality checks, at 100 frames a second, centred and of unit size."""
+
+    sample: Trajectory
+    frames: Floats32
+    """Columns: x, y, pressure, tilt along x, tilt along y, contact. A channel that is left out is 0."""
+    outline: Floats32
+    seconds: float
+    """From first ink to last, with pauses capped. Without timing, it stands for the length of the path."""
+    strokes: int
+    channels: frozenset[str]
+    """Those of "time", "pressure" and "tilt" that are in use."""
+
+    def limited_to(self, channels: frozenset[str]) -> "Motion":
+        """The same signature, as a device with only these channels would have recorded it."""
+        if self.channels <= channels:
+            return self
+        if "time" not in channels:
+            return prepare(self.sample, timed=False)
+        frames = self.frames.copy()
+        frames[:, PRESSURE] *= "pressure" in channels
+        frames[:, TILT_X : TILT_Y + 1] *= "tilt" in channels
+        return replace(self, frames=frames, channels=self.channels & channels)
+
+
+@subroutine
+def _steady_clock(values: Floats) -> Floats:
+    """The clock of a pen that moves at one speed, so that only the shape is left."""
+    t = np.empty(len(values))
+    t[0] = 0.0
+    for i in range(1, len(t)):
+        step = np.sqrt((values[i, X] - values[i - 1, X]) ** 2 + (values[i, Y] - values[i - 1, Y]) ** 2)
+        t[i] = t[i - 1] + max(step / _UNTIMED_SIZES_PER_SECOND, 1e-5)
+    return t
+
+
+@kernel
+def _prepare(
+    x: Floats, y: Floats, t: Floats, pressure: Floats, azimuth: Floats, altitude: Floats, stroke: Ints
+) -> tuple[tuple[int, float, float, float, float], int, Floats32, Floats32]:
+    nothing = np.empty((0, 2), np.float32)
+    ink, n = np.empty(len(x), np.int64), 0
+    left, right, top, bottom, hardest = np.inf, -np.inf, np.inf, -np.inf, 1e-300
+    for i in range(len(x)):
+        if stroke[i] != IN_AIR:
+            ink[n], n = i, n + 1
+            left, right, top, bottom = min(left, x[i]), max(right, x[i]), min(top, y[i]), max(bottom, y[i])
+            hardest = max(hardest, pressure[i] if len(pressure) else 0.0)
+    size = max(right - left, bottom - top, 0.0)
+    if size == 0:
+        return (n, 0.0, 0.0, 0.0, 0.0), 0, nothing, nothing
+    values, stamps, labels, strokes = np.empty((n, CONTACT)), np.empty(n), np.empty(n, np.int64), 0
+    for k in range(n):
+        i = ink[k]
+        strokes += k == 0 or ink[k - 1] != i - 1 or stroke[i - 1] != stroke[i]
+        labels[k], stamps[k] = strokes, t[i] if len(t) else 0.0
+        values[k, X], values[k, Y] = (x[i] - left) / size, (y[i] - top) / size
+        values[k, PRESSURE] = max(pressure[i], 0.0) / hardest if len(pressure) else 0.0
+        values[k, TILT_X] = np.cos(azimuth[i]) * np.cos(altitude[i]) if len(azimuth) else 0.0
+        values[k, TILT_Y] = np.sin(azimuth[i]) * np.cos(altitude[i]) if len(azimuth) else 0.0
+    clock, period = repaired_clock(values, stamps, labels) if len(t) else (_steady_clock(values), 0.01)
+    measures = (n, size, breadth_of(values), clock[-1], period)
+    if clock[-1] > MAX_SIGNATURE_SECONDS:
+        return measures, strokes, nothing, nothing
+    slopes, period = spline_slopes(clock, values), min(period, _LONGEST_PERIOD)
+    frames = resampled_frames(clock, values, slopes, labels, period)
+    return measures, strokes, frames, ink_outline(clock, values, slopes, labels, period)
+
+
+def _strokes_of(sample: Trajectory) -> Ints:
+    if len(sample) < 2 or sample.stroke[-1] > 0 or sample.stroke.any():
+        return sample.stroke
+    # One stroke may only mean that the caller did not mark the lifts.
+    found = find_strokes(sample.x, sample.y, sample.t, sample.pressure)
+    found.flags.writeable = False  # Numba would compile again for a writable array.
+    return found
+
+
+def prepare(sample: Trajectory, *, timed: bool = True) -> Motion:
+    """Check and preprocess a sample. Raises `QualityError` if it cannot be a signature."""
+    if not isinstance(sample, Trajectory):
+        raise FormatError("not_a_sample", f"Expected a sample from read or loads, not {type(sample).__name__}.")
+    given: dict[str, tuple[Floats, ...]] = {}
+    if timed and sample.t is not None:
+        given["time"] = (sample.t,)
+        if sample.pressure is not None:
+            given["pressure"] = (sample.pressure,)
+        if sample.azimuth is not None and sample.altitude is not None:
+            given["tilt"] = (sample.azimuth, sample.altitude)
+    values, strokes, frames, outline = _prepare(
+        sample.x,
+        sample.y,
+        *given.get("time", (_ABSENT,)),
+        *given.get("pressure", (_ABSENT,)),
+        *given.get("tilt", (_ABSENT, _ABSENT)),
+        _strokes_of(sample),
+    )  # type: ignore[call-arg]
+    measures = Measures(*values)
+    check_quality(measures)
+    return Motion(sample, frames, outline, measures.seconds, strokes, frozenset(given))

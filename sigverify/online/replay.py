@@ -1,0 +1,104 @@
+"""Telling a copy of a known signature from a fresh one.
+
+A hand never repeats a path exactly. A sample is a copy if, after an affine map, the points of a known
+sketch lie almost on its path, in order. The tolerance is wider if they also keep their timing.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sigverify.core.arrays import Floats, Floats32
+from sigverify.core.reference import SKETCH_POINTS
+from sigverify.dtw.compiling import kernel, subroutine
+from sigverify.online.affine import apply_affine, fit_affine, gap_between, mean_gap
+from sigverify.online.outline import POINTS_PER_SKETCH_POINT
+from sigverify.online.preprocessing import Motion
+from sigverify.online.residuals import timed_residual, traced_residuals
+
+Sketches = NDArray[np.int8]
+
+# Each lies under the closest pair of real signatures among the development writers.
+_SHAPE_FLOOR = 0.003
+_SHAPE_TIMES_TEMPO_FLOOR = 0.00033
+_TIMED_FLOOR = 0.0055
+
+_SKETCH_SPAN = 254
+_SHORTLIST = 3
+
+
+def sketch_of(motion: Motion) -> bytes:
+    """The outline's every fourth point, as signed bytes."""
+    points = motion.outline[::POINTS_PER_SKETCH_POINT].astype(np.float64)
+    points -= (points.max(axis=0) + points.min(axis=0)) / 2
+    return np.rint(points * _SKETCH_SPAN / max(np.ptp(points, axis=0).max(), 1e-9)).astype(np.int8).tobytes()
+
+
+@subroutine
+def _unpacked(sketches: Sketches, index: int) -> Floats32:
+    points = np.empty((SKETCH_POINTS, 2), np.float32)
+    for i in range(SKETCH_POINTS):
+        for axis in range(2):
+            points[i, axis] = sketches[(index * SKETCH_POINTS + i) * 2 + axis] * np.float32(1 / _SKETCH_SPAN)
+    return points
+
+
+@subroutine
+def _by_length(points: Floats32) -> Floats32:
+    """A quarter as many points, evenly spaced along the path, which no change of pace can alter."""
+    n, count = len(points), len(points) // 4
+    travelled, out = np.empty(n, np.float32), np.empty((count, 2), np.float32)
+    travelled[0] = 0.0
+    for i in range(1, n):
+        travelled[i] = travelled[i - 1] + gap_between(points, i, points, i - 1) + 1e-5
+    i = 0
+    for k in range(count):
+        goal = travelled[-1] * (k + 0.5) / count
+        while i < n - 2 and travelled[i + 1] < goal:
+            i += 1
+        u = (goal - travelled[i]) / (travelled[i + 1] - travelled[i])
+        for axis in range(2):
+            out[k, axis] = points[i, axis] + u * (points[i + 1, axis] - points[i, axis])
+    return out
+
+
+@subroutine
+def _take_least(values: Floats) -> int:
+    least = 0
+    for i in range(len(values)):
+        least = i if values[i] < values[least] else least
+    values[least] = np.inf
+    return least
+
+
+@kernel
+def _find_original(outline: Floats32, sketches: Sketches) -> int:
+    count, unweighted = len(sketches) // (2 * SKETCH_POINTS), np.empty(0, np.float32)
+    by_time = np.empty((SKETCH_POINTS, 2), np.float32)
+    for i in range(SKETCH_POINTS):
+        for axis in range(2):
+            by_time[i, axis] = outline[i * POINTS_PER_SKETCH_POINT, axis]
+    by_length = _by_length(by_time)
+    # Two rough fits rank all the sketches, so that only a few are traced.
+    rough = (np.empty(count), np.empty(count))
+    for index in range(count):
+        sketch = _unpacked(sketches, index)
+        for way, (own, known) in enumerate(((by_time, sketch), (by_length, _by_length(sketch)))):
+            rough[way][index] = mean_gap(apply_affine(fit_affine(own, known, unweighted), own), known)
+    for _ in range(min(count, _SHORTLIST)):
+        for way in range(2):
+            index = _take_least(rough[way])
+            sketch = _unpacked(sketches, index)
+            own, known = (by_time, sketch) if way == 0 else (by_length, _by_length(sketch))
+            laid_over = apply_affine(fit_affine(own, known, unweighted), by_time)
+            if timed_residual(sketch, laid_over) < _TIMED_FLOOR:
+                return index
+            shape, tempo = traced_residuals(sketch, outline, laid_over)
+            if shape < _SHAPE_FLOOR or shape * tempo < _SHAPE_TIMES_TEMPO_FLOOR:
+                return index
+    return -1
+
+
+def find_original(motion: Motion, sketches: bytes) -> int | None:
+    """Which of the joined `sketches` the motion is a copy of, if any."""
+    index = _find_original(motion.outline, np.frombuffer(sketches, np.int8))
+    return None if index < 0 else index

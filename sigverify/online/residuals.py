@@ -1,0 +1,118 @@
+"""How closely a signature's outline follows a stored sketch. Distances are shares of the sketch's size."""
+
+import numpy as np
+
+from sigverify.core.arrays import Floats, Floats32
+from sigverify.core.reference import SKETCH_POINTS
+from sigverify.dtw.compiling import subroutine
+from sigverify.dtw.dependent import NO_BAND, Cost, as_columns, as_rows, sweep_kernel
+from sigverify.online.affine import apply_affine, fit_affine, gap_between
+from sigverify.online.outline import POINTS_PER_SKETCH_POINT
+
+_LAST = SKETCH_POINTS - 1
+_SEARCH_REACH = 6
+_MOST_REFINEMENTS = 24
+_LEAST_PROGRESS = 0.015
+_BRISK_STEP = 0.03
+_OUTLIER_GAP = 0.008
+_ROUNDING = 0.001  # What storing a sketch in bytes adds to a distance.
+_sweep = sweep_kernel(2, Cost.EUCLIDEAN)
+
+
+@subroutine
+def _nearest_on_path(path: Floats32, x: float, y: float, around: float) -> float:
+    """The fractional index of the point of `path` that is nearest to (x, y), close to index `around`."""
+    best, where = np.inf, around
+    for j in range(max(int(around) - _SEARCH_REACH, 0), min(int(around) + _SEARCH_REACH + 1, len(path) - 1)):
+        across, down = path[j + 1, 0] - path[j, 0], path[j + 1, 1] - path[j, 1]
+        off_x, off_y = x - path[j, 0], y - path[j, 1]
+        u = min(max((off_x * across + off_y * down) / (across * across + down * down + 1e-12), 0.0), 1.0)
+        squared = (off_x - u * across) ** 2 + (off_y - u * down) ** 2
+        if squared < best:
+            best, where = squared, j + u
+    return where
+
+
+@subroutine
+def _points_at(path: Floats32, places: Floats, out: Floats32) -> None:
+    for i in range(len(places)):
+        j = min(int(places[i]), len(path) - 2)
+        for axis in range(2):
+            out[i, axis] = path[j, axis] + (places[i] - j) * (path[j + 1, axis] - path[j, axis])
+
+
+@subroutine
+def _movement(sketch: Floats32) -> Floats32:
+    """Weights that sum to 1 and favour points in motion. A resting pen matches any other resting pen."""
+    weights, total = np.empty(SKETCH_POINTS, np.float32), 0.0
+    for i in range(SKETCH_POINTS):
+        # The shorter of a point's two steps, since the longer may be a lift.
+        step = min(gap_between(sketch, i, sketch, max(i - 1, 0)), gap_between(sketch, i, sketch, min(i + 1, _LAST)))
+        weights[i] = min(step, _BRISK_STEP) + 1e-5
+        total += weights[i]
+    for i in range(SKETCH_POINTS):
+        weights[i] /= total
+    return weights
+
+
+@subroutine
+def _tempo_residual(places: Floats, weights: Floats32) -> float:
+    """The typical change of local pace, as a share. Stroke ends that a slow device lost do not sway it."""
+    paces = np.empty(SKETCH_POINTS)
+    for i in range(SKETCH_POINTS):
+        low, high = max(i - 2, 0), min(i + 2, _LAST)
+        paces[i] = (places[high] - places[low]) / ((high - low) * POINTS_PER_SKETCH_POINT)
+    usual = 1.0
+    for _ in range(4):
+        pull = total = 0.0
+        for i in range(SKETCH_POINTS):
+            weight = weights[i] / (abs(paces[i] - usual) + 0.02)
+            pull, total = pull + weight * paces[i], total + weight
+        usual = pull / total
+    total = 0.0
+    for i in range(SKETCH_POINTS):
+        total += weights[i] * np.log(abs(paces[i] - usual) + 0.01)
+    return float(np.exp(total))
+
+
+@subroutine
+def traced_residuals(sketch: Floats32, outline: Floats32, start: Floats32) -> tuple[float, float]:
+    """The typical distance from the sketch's points to the outline's path, and the tempo residual.
+
+    `start` is the outline's own sketch points, laid roughly over the sketch.
+    """
+    rows, columns = as_rows(sketch, np.empty(0, np.float32), np.int64(2)), as_columns(start, np.int64(2))
+    pairs = _sweep(rows, columns, np.int64(SKETCH_POINTS), np.int64(NO_BAND), np.bool_(True))[1]
+    places, matched = np.empty(SKETCH_POINTS), np.empty((SKETCH_POINTS, 2), np.float32)
+    for k in range(len(pairs)):
+        places[pairs[k, 0]] = pairs[k, 1] * POINTS_PER_SKETCH_POINT
+    movement, trust = _movement(sketch), _movement(sketch)
+    _points_at(outline, places, matched)
+    path, best = outline, np.inf
+    for _ in range(_MOST_REFINEMENTS):
+        path, total = apply_affine(fit_affine(matched, sketch, trust), path), 0.0
+        for i in range(SKETCH_POINTS):
+            places[i] = _nearest_on_path(path, sketch[i, 0], sketch[i, 1], places[i])
+        _points_at(path, places, matched)
+        for i in range(SKETCH_POINTS):
+            gap = gap_between(matched, i, sketch, i)
+            trust[i] = movement[i] / (1 + (gap / _OUTLIER_GAP) ** 2)
+            total += movement[i] * np.log(gap + _ROUNDING)
+        # A copy keeps closing in; a fresh signature soon stops.
+        settled, best = total > best - _LEAST_PROGRESS, min(best, total)
+        if settled:
+            break
+    return float(np.exp(best)), _tempo_residual(places, movement)
+
+
+@subroutine
+def timed_residual(sketch: Floats32, laid_over: Floats32) -> float:
+    """The mean distance between points at the same times, after averaging out any jitter."""
+    weights, total = _movement(sketch), 0.0
+    for i in range(SKETCH_POINTS):
+        first, across, down = min(max(i - 3, 0), SKETCH_POINTS - 7), 0.0, 0.0
+        for k in range(first, first + 7):
+            across += laid_over[k, 0] - sketch[k, 0]
+            down += laid_over[k, 1] - sketch[k, 1]
+        total += weights[i] * np.sqrt(across * across + down * down) / 7
+    return total

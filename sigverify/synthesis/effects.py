@@ -1,0 +1,77 @@
+"""What other devices, and people editing a recording, do to a timed trajectory."""
+
+import numpy as np
+
+from sigverify.core.arrays import Floats
+from sigverify.core.trajectory import IN_AIR, Trajectory
+
+WEB_RATE = 60
+WEB_PIXELS = 400
+
+
+def _clock(sample: Trajectory) -> Floats:
+    if sample.t is None:
+        raise ValueError("This effect needs a sample with timing.")
+    return np.maximum.accumulate(sample.t)
+
+
+def size_of(sample: Trajectory) -> float:
+    """The longer side of the box around the ink."""
+    ink = sample.stroke != IN_AIR
+    return float(max(np.ptp(sample.x[ink]), np.ptp(sample.y[ink])))
+
+
+def duration_of(sample: Trajectory) -> float:
+    """Seconds from the first ink to the last."""
+    return float(np.ptp(_clock(sample)[sample.stroke != IN_AIR]))
+
+
+def without_air_points(sample: Trajectory) -> Trajectory:
+    return sample.select(sample.stroke != IN_AIR)
+
+
+def transformed(
+    sample: Trajectory, *, scale: float = 1, degrees: float = 0, shift: tuple[float, float] = (0, 0)
+) -> Trajectory:
+    """Scaled and turned clockwise about the origin, then moved."""
+    moved = (sample.x + 1j * sample.y) * scale * np.exp(1j * np.radians(degrees)) + complex(*shift)
+    return sample.replace(x=moved.real, y=moved.imag)
+
+
+def jittered(sample: Trajectory, share: float, rng: np.random.Generator) -> Trajectory:
+    """With normal noise on each coordinate, whose deviation is `share` of the size."""
+    noise = rng.normal(0, share * size_of(sample), (2, len(sample)))
+    return sample.replace(x=sample.x + noise[0], y=sample.y + noise[1])
+
+
+def retimed(sample: Trajectory, seconds: float) -> Trajectory:
+    """Played faster or slower, so that it lasts `seconds`."""
+    t = _clock(sample)
+    return sample.replace(t=(t - t[0]) * seconds / duration_of(sample))
+
+
+def resampled(sample: Trajectory, rate: float) -> Trajectory:
+    """As a device at `rate` Hz, with no points in the air, would have seen it."""
+    ink = without_air_points(sample)
+    t = _clock(ink)
+    ticks = np.arange(t[0], t[-1] + 1e-9, 1 / rate)
+    before = np.searchsorted(t, ticks + 1e-9) - 1
+    after = np.minimum(before + 1, len(t) - 1)
+    touching = (ink.stroke[before] == ink.stroke[after]) | (ticks - t[before] < 1e-9)
+    ticks = ticks[touching]
+    channels = {name: getattr(ink, name) for name in ink.channels if name not in ("t", "stroke")}
+    if ink.azimuth is not None:
+        channels["azimuth"] = np.unwrap(ink.azimuth)
+    values = {name: np.interp(ticks, t, channel) for name, channel in channels.items()}
+    if ink.azimuth is not None:
+        values["azimuth"] %= 2 * np.pi
+    return ink.replace(t=ticks, stroke=ink.stroke[before[touching]], **values)
+
+
+def as_web_capture(sample: Trajectory) -> Trajectory:
+    """60 Hz, whole pixels in a 400 px box, and no pressure, tilt or points in the air."""
+    coarse = resampled(sample.replace(pressure=None, azimuth=None, altitude=None), WEB_RATE)
+    scale = WEB_PIXELS / size_of(coarse)
+    return coarse.replace(
+        x=np.rint((coarse.x - coarse.x.min()) * scale), y=np.rint((coarse.y - coarse.y.min()) * scale)
+    )

@@ -1,0 +1,5 @@
+"""Enrolling, verifying and updating."""
+
+from sigverify.verifier.verifier import Verifier
+
+__all__ = ["Verifier"]

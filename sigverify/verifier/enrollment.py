@@ -1,0 +1,52 @@
+"""The guards that samples pass to become references."""
+
+from collections.abc import Sequence
+
+from sigverify.core.errors import EnrollmentError, QualityError, UnusableSampleError
+from sigverify.core.limits import MAX_REFERENCES
+from sigverify.core.trajectory import Trajectory
+from sigverify.online.consistency import misfits
+from sigverify.online.preprocessing import Motion, prepare
+from sigverify.online.replay import find_original, sketch_of
+
+
+def _numbered(positions: Sequence[int]) -> str:
+    *rest, last = (str(position + 1) for position in positions)
+    return f"Samples {', '.join(rest)} and {last}" if rest else f"Sample {last}"
+
+
+def usable_motions(samples: Sequence[Trajectory]) -> list[Motion]:
+    if not samples:
+        raise EnrollmentError("no_samples", "Enrolment needs at least one signature. Five are advised.")
+    if len(samples) > MAX_REFERENCES:
+        raise EnrollmentError("too_many_samples", f"A template holds at most {MAX_REFERENCES} signatures.")
+    motions, faults = [], {}
+    for position, sample in enumerate(samples):
+        try:
+            motions.append(prepare(sample))
+        except QualityError as error:
+            faults[position] = error
+    if faults:
+        message = " ".join(f"{_numbered([position])}: {error}" for position, error in faults.items())
+        raise UnusableSampleError(next(iter(faults.values())).code, message, faults)
+    return motions
+
+
+def check_distinct(motions: Sequence[Motion]) -> None:
+    sketches = [sketch_of(motion) for motion in motions]
+    for position, motion in enumerate(motions):
+        # Both ways round, since a coarse copy hides its original better than the other way.
+        others = [i for i in range(len(motions)) if i != position]
+        found = find_original(motion, b"".join(sketches[i] for i in others))
+        if found is not None:
+            pair = sorted([position, others[found]])
+            raise EnrollmentError("replay", f"{_numbered(pair)} are copies of one signature. Sign each afresh.", pair)
+
+
+def check_consistent(motions: Sequence[Motion]) -> None:
+    outside = misfits(motions)
+    if len(outside) == len(motions):
+        raise EnrollmentError("inconsistent", f"{_numbered(outside)} do not look like one signature. Sign again.", outside)
+    if outside:
+        verb = "does" if len(outside) == 1 else "do"
+        raise EnrollmentError("inconsistent", f"{_numbered(outside)} {verb} not look like the others. Sign again.", outside)

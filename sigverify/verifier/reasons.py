@@ -1,0 +1,47 @@
+"""The fixed reasons for a decision or an update."""
+
+from sigverify.core.result import Condition, Decision, Reason
+from sigverify.online.conditions import Pairing
+
+REPLAY = Reason("replay", "This is a copy of a signature that was already used.")
+MATCH = Reason("match", "It matches the enrolled signatures.")
+UNCERTAIN = Reason("uncertain", "It is not close enough to accept. Check the signer another way.")
+MISMATCH = Reason("mismatch", "It does not match the enrolled signatures.")
+
+_NOT_CALIBRATED = Reason("not_calibrated", "No error rates are known for this comparison, so a person must decide.")
+_WEAKER_KIND = Reason("weaker_kind", "This person also enrolled on a better device, which would give a surer answer.")
+_NO_PRESSURE = Reason("pressure_missing", "This recording has no pressure, so pressure was not compared.")
+_WEAK_TEMPLATE = Reason("weak_template", "The enrolled signatures are unsteady or simple, so accepting takes more.")
+_SIMULATED = Reason("calibration_simulated", "The threshold for this device rests on simulated forgeries.")
+_OF_CONDITION = {
+    Condition.FINGER: _SIMULATED,
+    Condition.MOUSE: _SIMULATED,
+    Condition.DEVICE_UNKNOWN: Reason("device_unknown", "The device is not known, so the strictest threshold applies."),
+    Condition.DEVICE_MISMATCH: Reason("device_mismatch", "It was made with another kind of device than at enrolment."),
+    Condition.UNTIMED: Reason("no_timing", "Timing is missing, so only the shape was compared."),
+}
+_NOTABLE_CAUTION = 0.3
+
+ADMITTED = Reason("admitted", "The signature is now a reference.")
+NOT_ACCEPTED = Reason("not_accepted", "The signature is neither accepted nor attested, so nothing changed.")
+FAR_FROM_ORIGINALS = Reason("far_from_originals", "It is not close enough to the signatures first enrolled.")
+OTHER_DEVICE = Reason("other_device", "It comes from another kind of device, or lacks a channel.")
+INCONSISTENT = Reason("inconsistent", "It does not look like the enrolled signatures.")
+FULL = Reason("template_full", "The template is full, and no reference may make room.")
+
+
+def verdict(decision: Decision, reaches_accept: bool) -> Reason:
+    if decision is Decision.REJECT:
+        return MISMATCH
+    return MATCH if reaches_accept else UNCERTAIN
+
+
+def circumstances(pairing: Pairing, *, calibrated: bool, caution: float) -> list[Reason]:
+    found = [
+        _OF_CONDITION.get(pairing.condition),
+        None if calibrated else _NOT_CALIBRATED,
+        _WEAKER_KIND if pairing.weaker_kind else None,
+        _NO_PRESSURE if pairing.pressure_withheld else None,
+        _WEAK_TEMPLATE if caution > _NOTABLE_CAUTION else None,
+    ]
+    return [reason for reason in found if reason is not None]

@@ -1,0 +1,206 @@
+"""The pipeline: check quality, preprocess, match, fuse, calibrate, decide."""
+
+import functools
+import math
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+from sigverify.core.differences import Differences
+from sigverify.core.errors import EnrollmentError, ModelError, PolicyError
+from sigverify.core.limits import MAX_REFERENCES
+from sigverify.core.policy import Policy
+from sigverify.core.reference import Origin, Rating, Reference
+from sigverify.core.result import Condition, Decision, Reason, Result, Thresholds
+from sigverify.core.template import Template
+from sigverify.core.trajectory import Trajectory
+from sigverify.core.update import Update
+from sigverify.models.bundle import Bundle
+from sigverify.models.scoring import richest_channels, scorer_for
+from sigverify.online.conditions import Pairing, Traits, best_pairing, in_order, pair, traits_of
+from sigverify.online.consistency import misfits, rating_of
+from sigverify.online.explanations import explain, marked_paths
+from sigverify.online.multi_dtw import MultiDtw
+from sigverify.online.preprocessing import Motion, prepare
+from sigverify.online.replay import find_original, sketch_of
+from sigverify.verifier import reasons
+from sigverify.verifier.enrollment import check_consistent, check_distinct, usable_motions
+from sigverify.verifier.panel import Panel, PenMatcher, build_panel, cache_name, motions_of, panel_of, survey
+
+_DEFAULT_POLICY = Policy()
+# A forgery that becomes a reference harms every later decision, so admission asks more than accept does.
+_ADMISSION_MARGIN = 0.3
+
+
+class _Match(NamedTuple):
+    pairing: Pairing
+    panel: Panel
+    probe: Motion
+    nearest: int
+    score: float
+    cuts: Thresholds
+    """As calibrated, before any condition caps the outcome."""
+
+
+class Verifier:
+    """Enrols and verifies signatures. It holds nothing about any person, and is safe to share between threads."""
+
+    def __init__(self, bundle: str | os.PathLike[str] | Bundle = "default") -> None:
+        """`bundle` is the name of a shipped bundle, or the path of a bundle's folder."""
+        self.bundle = bundle if isinstance(bundle, Bundle) else Bundle.load(bundle)
+        self._matcher: PenMatcher = MultiDtw()
+        fitted_for = self.bundle.manifest.matcher, tuple(self.bundle.fusion.distance_names)
+        if fitted_for != (self._matcher.id, self._matcher.distance_names):
+            raise ModelError("unknown_matcher", f"The bundle needs another matcher, {fitted_for[0]!r}.")
+        self._usable_channels = richest_channels(self.bundle)
+        self._scorer = functools.lru_cache(maxsize=1024)(functools.partial(scorer_for, self.bundle))
+
+    def __reduce__(self) -> tuple[type["Verifier"], tuple[Bundle]]:
+        return Verifier, (self.bundle,)
+
+    def enroll(self, samples: Iterable[Trajectory]) -> Template:
+        """Make a template from 1 to 30 signatures of one person. Raises `EnrollmentError` naming any at fault."""
+        if isinstance(samples, Trajectory):
+            raise EnrollmentError("not_a_list", "enroll takes a list of signatures, even if there is only one.")
+        motions = usable_motions(list(samples))
+        check_distinct(motions)
+        check_consistent(motions)
+        return self.enroll_unguarded(motions)
+
+    def enroll_unguarded(self, motions: list[Motion]) -> Template:
+        """For measuring error rates only: it enrols strangers and copies too."""
+        ids = [f"r1.{number}" for number in range(1, len(motions) + 1)]
+        rating, caches = self._appraise(ids, motions)
+        references = (
+            Reference(name, motion.sample, sketch_of(motion), Origin.ENROLLED, rating)
+            for name, motion in zip(ids, motions, strict=True)
+        )
+        return Template(tuple(references), caches=caches)
+
+    def verify(self, template: Template, sample: Trajectory, policy: Policy | None = None) -> Result:
+        """Decide whether `sample` is by the template's owner. Raises `QualityError` if it is no signature."""
+        return self._verify(template, prepare(sample), _checked(policy))
+
+    def differences(self, template: Template, sample: Trajectory) -> Differences:
+        """Where `sample` differs from the reference that it is most like, for `sigverify.render`."""
+        match = self._match(template, prepare(sample), _DEFAULT_POLICY)
+        paths = marked_paths(match.panel.motions[match.nearest], match.panel.consistency.spread, match.probe)
+        return Differences(template.references[match.pairing.references[match.nearest]].id, *paths)
+
+    def update(
+        self, template: Template, sample: Trajectory, *, attested_by: str | None = None, policy: Policy | None = None
+    ) -> Update:
+        """Remember an accepted sample against replay, and make it a reference if that is safe.
+
+        Pass the `policy` that accepted it. `attested_by` names whoever identified the signer another way; the
+        sample then needs no score, though it must still be fresh and look like the references.
+        """
+        if attested_by is not None and not (isinstance(attested_by, str) and attested_by.strip().isprintable() and attested_by.strip()):
+            raise EnrollmentError("bad_attestation", "attested_by must name who identified the signer, on one line.")
+        motion = prepare(sample)
+        result = self._verify(template, motion, _checked(policy))
+        if reasons.REPLAY in result.reasons:
+            return Update(False, template, (reasons.REPLAY,))
+        if attested_by is None and result.decision is not Decision.ACCEPT:
+            return Update(False, template, (reasons.NOT_ACCEPTED,))
+        sketch = sketch_of(motion)
+        remembering = replace(template, revision=template.revision + 1, remembered=template.remembering(sketch))
+        if attested_by is None and (objection := self._objection_of_originals(template, motion, _checked(policy))):
+            return Update(False, remembering, (objection,))
+        retired = _next_to_retire(template, attested=attested_by is not None)
+        if retired is None and len(template.references) >= MAX_REFERENCES:
+            return Update(False, remembering, (reasons.FULL,))
+        kept = remembering if retired is None else remembering.without(retired)
+        motions = [*motions_of(kept, range(len(kept.references))), motion]
+        if len(motions) - 1 in misfits(motions):
+            return Update(False, remembering, (reasons.INCONSISTENT,))
+        name, origin = f"r{remembering.revision}", Origin.ADMITTED if attested_by is None else Origin.ATTESTED
+        rating, caches = self._appraise([*kept.reference_ids, name], motions)
+        references = (*kept.references, Reference(name, sample, sketch, origin, rating, attested_by))
+        grown = Template(references, remembering.revision, kept.remembered, caches)
+        return Update(True, grown, (reasons.ADMITTED,), name, retired)
+
+    def _traits(self, traits: Traits) -> Traits:
+        return traits if traits.channels <= self._usable_channels else Traits(traits.kind, self._usable_channels)
+
+    def _appraise(self, ids: list[str], motions: list[Motion]) -> tuple[Rating, dict[str, bytes]]:
+        """The rating of these references, and the cache for the probe that they most likely will face."""
+        pairing = best_pairing(tuple(self._traits(traits_of(motion.sample)) for motion in motions))
+        panel = build_panel(self._matcher, [motions[i] for i in pairing.references], pairing.channels)
+        name = cache_name(self._matcher, [ids[i] for i in pairing.references], pairing.channels)
+        rating = rating_of(panel.consistency, len(pairing.references), timed=bool(pairing.channels))
+        return rating, {name: panel.cache(self._matcher)}
+
+    def _match(self, template: Template, motion: Motion, policy: Policy) -> _Match:
+        pairing = pair(survey(template).traits, self._traits(traits_of(motion.sample)))
+        scorer = self._scorer(pairing.condition, pairing.channels, len(pairing.references), policy)
+        panel = panel_of(self._matcher, template, pairing.references, pairing.channels)
+        probe = motion.limited_to(pairing.channels)
+        distances, nearest = self._matcher.compare(panel.state, probe)
+        score = scorer.score(distances)
+        if not math.isfinite(score):
+            raise ModelError("not_finite", "The matcher gave no finite score for this signature.")
+        accept = None if scorer.accept is None else scorer.accept + panel.consistency.caution
+        return _Match(pairing, panel, probe, nearest, score, Thresholds(accept, scorer.reject))
+
+    def _verify(self, template: Template, motion: Motion, policy: Policy) -> Result:
+        pairing, panel, probe, nearest, score, cuts = self._match(template, motion, policy)
+        capped = (pairing.weaker_kind and "weaker_kind" not in policy.accept_conditions) or (
+            pairing.condition is Condition.UNTIMED and "untimed" not in policy.accept_conditions
+        )
+        thresholds = Thresholds(None, cuts.reject) if capped else cuts
+        if find_original(motion, survey(template).sketches) is not None:
+            # A copy matches perfectly. Its score is mirrored under the cuts, for callers who read only that.
+            decision, found = Decision.REJECT, [reasons.REPLAY]
+            score = min(cuts.reject or 0.0, 0.0) - 1 - abs(score)
+        else:
+            decision, reaches_accept = thresholds.decide(score), cuts.decide(score) is Decision.ACCEPT
+            found = [reasons.verdict(decision, reaches_accept)]
+            if not reaches_accept:
+                found += explain(panel.motions, nearest, panel.consistency.spread, probe)
+            found += reasons.circumstances(pairing, calibrated=cuts.accept is not None, caution=panel.consistency.caution)
+        return Result(
+            decision=decision,
+            score=score,
+            reasons=tuple(found),
+            condition=pairing.condition,
+            channels=in_order(pairing.channels),
+            references=len(pairing.references),
+            thresholds=thresholds,
+            bundle_id=self.bundle.id,
+            template_revision=template.revision,
+        )
+
+    def _objection_of_originals(self, template: Template, motion: Motion, policy: Policy) -> Reason | None:
+        """Only the enrolled references vouch for a sample. Otherwise each admitted forgery would help the next."""
+        enrolled = tuple(each for each in template.references if each.origin is Origin.ENROLLED)
+        if not enrolled:
+            return reasons.FAR_FROM_ORIGINALS
+        originals = template if len(enrolled) == len(template.references) else Template(enrolled)
+        own = self._traits(traits_of(motion.sample))
+        alike = [self._traits(each) for each in survey(originals).traits if each.kind is own.kind]
+        if not any(each.channels <= own.channels for each in alike):
+            return reasons.OTHER_DEVICE
+        strictest = min(policy.false_accept_rate, _DEFAULT_POLICY.false_accept_rate)
+        match = self._match(originals, motion, Policy(false_accept_rate=strictest))
+        if match.pairing.weaker_kind or match.pairing.condition is Condition.UNTIMED:
+            return reasons.OTHER_DEVICE
+        return None if match.cuts.decide(match.score - _ADMISSION_MARGIN) is Decision.ACCEPT else reasons.FAR_FROM_ORIGINALS
+
+
+def _checked(policy: Policy | None) -> Policy:
+    if not isinstance(policy, Policy | None):
+        raise PolicyError("bad_policy", "Expected a Policy. Read JSON with Policy.from_json.")
+    return policy or _DEFAULT_POLICY
+
+
+def _next_to_retire(template: Template, *, attested: bool) -> str | None:
+    """In a full template, the oldest admission. An enrolled reference never makes room."""
+    if len(template.references) < MAX_REFERENCES:
+        return None
+    for origin in (Origin.ADMITTED, Origin.ATTESTED) if attested else (Origin.ADMITTED,):
+        for reference in template.references:
+            if reference.origin is origin:
+                return reference.id
+    return None
