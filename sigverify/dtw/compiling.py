@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from numba import njit
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -23,3 +24,18 @@ def kernel(function: Function) -> Function:
 def subroutine(function: Function) -> Function:
     """Compile `function` for use by kernels only. Having no Python entry point halves its compile time."""
     return cast(Function, njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def before_first_compile(announce: Callable[[], None]) -> None:
+    """Call `announce` once if a kernel turns out not to be in the cache."""
+    pending = [announce]
+
+    class Listener(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: Any) -> None:
+            while pending:
+                pending.pop()()
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    event.register("numba:compile", Listener())

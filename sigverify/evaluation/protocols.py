@@ -25,7 +25,7 @@ Protocol = Callable[[Writer, list[Trajectory], int], Iterator[Split]]
 
 def cross_session(writer: Writer, strangers: list[Trajectory], count: int) -> Iterator[Split]:
     """The first signatures of the first sitting, against later sittings; with one sitting, against its rest."""
-    if writer.sittings and len(first := writer.sittings[0]) >= count:
+    if len(writer.genuines) > count and len(first := writer.sittings[0]) >= count:
         probes = writer.genuines[len(first) if len(writer.sittings) > 1 else count :]
         yield Split(list(first[:count]), list(probes), list(writer.forgeries), strangers)
 
@@ -33,7 +33,7 @@ def cross_session(writer: Writer, strangers: list[Trajectory], count: int) -> It
 def mixed(writer: Writer, strangers: list[Trajectory], count: int) -> Iterator[Split]:
     """References drawn from all sittings. It hides drift, so it is far easier."""
     rng = writer.random("mixed")
-    for _ in range(_MIXED_DRAWS if len(writer.genuines) >= count else 0):
+    for _ in range(_MIXED_DRAWS if len(writer.genuines) > count else 0):
         shuffled = [writer.genuines[i] for i in rng.permutation(len(writer.genuines))]
         yield Split(shuffled[:count], shuffled[count:], list(writer.forgeries), strangers)
 

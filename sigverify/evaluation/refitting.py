@@ -1,6 +1,6 @@
 """Verifiers that have not seen the writers they will score."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from sigverify.evaluation.corpora import Corpus
 from sigverify.fitting.bundles import fit_bundle
@@ -11,13 +11,12 @@ from sigverify.online.multi_dtw import MultiDtw
 from sigverify.verifier import Verifier
 
 
-def verifiers_by_fold(batches: Sequence[Batch], corpora: Sequence[Corpus]) -> dict[int, Verifier]:
+def verifiers_by_fold(batches: Sequence[Batch], corpora: Sequence[Corpus]) -> Iterator[tuple[int, Verifier]]:
     """For each fold, fusion and calibration fitted afresh on the other folds' writers."""
     described = [corpus.description() for corpus in corpora]
-    return {
-        fold: Verifier(fit_bundle(f"fold{fold}", MultiDtw(), [each for each in batches if each.fold != fold], described))
-        for fold in range(FOLDS)
-    }
+    for fold in range(FOLDS):
+        others = [batch for batch in batches if batch.fold != fold]
+        yield fold, Verifier(fit_bundle(f"fold{fold}", MultiDtw(), others, described))
 
 
 def writers_seen_by(bundle: Bundle, corpora: Sequence[Corpus]) -> dict[str, int]:

@@ -13,7 +13,7 @@ from sigverify.core.result import Decision
 from sigverify.core.trajectory import Trajectory
 from sigverify.evaluation.protocols import Protocol, Split
 from sigverify.fitting.writers import Writer, strangers_to
-from sigverify.online.plain_dtw import PlainDtw
+from sigverify.evaluation.plain_dtw import PlainDtw
 from sigverify.online.preprocessing import prepare
 from sigverify.verifier import Verifier
 

@@ -7,17 +7,19 @@ from typing import NamedTuple
 import numpy as np
 
 from sigverify.core.arrays import Floats
+from sigverify.core.policy import Policy
 from sigverify.fitting.logistic import balanced_weights, fit_logistic
 from sigverify.fitting.metrics import cautious_upper_cuts
 from sigverify.fitting.trials import Batch, Capture, Label
-from sigverify.models.schema import CalibratedDevice, Calibration
+from sigverify.models.schema import CalibratedDevice, Calibration, Cuts
 from sigverify.online.conditions import CHANNEL_SETS, SHAPE, TIME, in_order
 
 RATES = np.array([0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2])
 _ACCEPT_CONFIDENCE = 0.9
 _REJECT_CONFIDENCE = 0.75
-_SIMULATION_MARGIN = 0.25  # In log10 units: nobody has measured how well a finger forges.
+_SIMULATION_MARGIN = 0.1  # In log10 units: nobody has measured how well a finger forges.
 _MIN_WRITERS = 4
+_DEFAULT = Policy()
 
 
 class Scored(NamedTuple):
@@ -68,22 +70,23 @@ def _accept_cuts(scored: Sequence[Scored], lines: dict[frozenset[str], _Line]) -
     return _upper_cuts(best, _ACCEPT_CONFIDENCE)
 
 
-def _reject_cuts(scored: Sequence[Scored], line: _Line) -> Floats:
-    genuine = [each for each in scored if each.batch.label is Label.GENUINE and each.batch.capture is not Capture.WEB_PROBE]
+def _reject_cuts(scored: Sequence[Scored], lines: dict[frozenset[str], _Line]) -> Floats:
+    """Each genuine signature counts with all the channels that it has."""
+    genuine = sorted(
+        (each for each in scored if each.batch.label is Label.GENUINE and each.batch.channels in lines),
+        key=lambda each: (each.batch.capture is not Capture.WEB_PROBE, len(each.batch.channels)),
+    )
+    richest = {(batch.writer, batch.draw): (batch, -lines[batch.channels].at(fused)) for batch, fused in genuine}
     # Signatures from the sitting of the references are closer than any that a user will meet.
-    later = [each for each in genuine if each.batch.later_sitting]
-    cuts = [
-        -_upper_cuts({(batch.writer, batch.draw): -line.at(fused) for batch, fused in some}, _REJECT_CONFIDENCE)
-        for some in (later, genuine)
-        if some
-    ]
-    return np.asarray(np.fmin.reduce(cuts))
+    later = {key: scores for key, (batch, scores) in richest.items() if batch.later_sitting}
+    everyone = {key: scores for key, (_, scores) in richest.items()}
+    return np.asarray(np.fmin.reduce([-_upper_cuts(some, _REJECT_CONFIDENCE) for some in (later, everyone) if some]))
 
 
 def _calibrations_for(scored: Sequence[Scored], references: int) -> Iterator[Calibration]:
     def made(device: CalibratedDevice, channels: frozenset[str], line: _Line, *cuts: Floats) -> Iterator[Calibration]:
         accept, reject = ([(rate, round(cut, 4)) for rate, cut in zip(RATES, each, strict=True) if np.isfinite(cut)] for each in cuts)
-        if accept and reject:
+        if _DEFAULT.false_accept_rate in dict(accept) and _DEFAULT.false_reject_rate in dict(reject):
             yield Calibration(
                 device=device,
                 channels=in_order(channels),  # type: ignore[arg-type]
@@ -100,27 +103,33 @@ def _calibrations_for(scored: Sequence[Scored], references: int) -> Iterator[Cal
     lines = {channels: line for channels, own in by_channels.items() if (line := _fit_line(own))}
     if shape := lines.pop(SHAPE, None):
         own = by_channels[SHAPE]
-        yield from made("untimed", SHAPE, shape, _accept_cuts(own, {SHAPE: shape}), _reject_cuts(own, shape))
+        yield from made("untimed", SHAPE, shape, _accept_cuts(own, {SHAPE: shape}), _reject_cuts(own, {SHAPE: shape}))
     if TIME not in lines:
         return
-    pen_accept = _accept_cuts(by_pen, lines)
-    strictest, gentlest = pen_accept + _SIMULATION_MARGIN, np.full(len(RATES), np.inf)
+    pen_accept, pen_reject = _accept_cuts(by_pen, lines), _reject_cuts(by_pen, lines)
+    strictest, gentlest = pen_accept + _SIMULATION_MARGIN, pen_reject
     if finger := _fit_line(by_finger):
         # Stricter than the pen's cut both as a likelihood ratio and as a distance.
         candidates = [_accept_cuts(by_finger, {TIME: finger}), pen_accept, lines[TIME].onto(finger, pen_accept)]
-        accept, reject = np.max(candidates, axis=0) + _SIMULATION_MARGIN, _reject_cuts(by_finger, finger)
+        accept, reject = np.max(candidates, axis=0) + _SIMULATION_MARGIN, _reject_cuts(by_finger, {TIME: finger})
         yield from made("finger", TIME, finger, accept, reject)
         strictest, gentlest = np.maximum(accept, finger.onto(lines[TIME], accept)), finger.onto(lines[TIME], reject)
     for channels, line in lines.items():
-        reject = _reject_cuts(by_channels[channels], line)
-        yield from made("pen", channels, line, pen_accept, reject)
-        yield from made("unknown", channels, line, strictest, np.minimum(reject, gentlest))
+        yield from made("pen", channels, line, pen_accept, pen_reject)
+        yield from made("unknown", channels, line, strictest, np.minimum(pen_reject, gentlest))
 
 
 def fit_calibrations(scored: Sequence[Scored]) -> list[Calibration]:
     counts = sorted({each.batch.references for each in scored})
-    return [
+    found = [
         calibration
         for count in counts
         for calibration in _calibrations_for([each for each in scored if each.batch.references == count], count)
     ]
+
+    def everywhere(side: str, calibration: Calibration) -> Cuts:
+        # A policy that works for one template must work for all.
+        lowest = max(getattr(each, side)[0][0] for each in found)
+        return [(rate, cut) for rate, cut in getattr(calibration, side) if rate >= lowest]
+
+    return [each.model_copy(update={side: everywhere(side, each) for side in ("accept", "reject")}) for each in found]

@@ -7,11 +7,11 @@ import numpy as np
 from sigverify.core.arrays import Bools, Floats
 from sigverify.fitting.logistic import balanced_weights, fit_logistic
 from sigverify.fitting.trials import Batch, Capture, Label
-from sigverify.online.conditions import CHANNEL_SETS
+from sigverify.online.conditions import CHANNEL_SETS, TIME
 
 # Retimed forgeries keep the model from leaning on slowness alone, and random ones from ignoring shape.
-_SHARES: dict[object, float] = {Label.GENUINE: 1.0, Label.SKILLED: 0.8, Label.RETIMED: 0.1, Label.RANDOM: 0.1}
-_PENALTY = 0.02
+_SHARES: dict[object, float] = {Label.GENUINE: 1.0, Label.SKILLED: 0.76, Label.RETIMED: 0.16, Label.RANDOM: 0.08}
+_PENALTY = 0.01
 _MOST_REFERENCES = 3
 _MIN_WRITERS = 4
 
@@ -38,11 +38,17 @@ def fit_fusions(batches: Sequence[Batch]) -> Fusions:
     """A fusion for each set of channels and count of references that enough forged writers have."""
     fusions: Fusions = {}
     for references in range(1, _MOST_REFERENCES + 1):
+        poorer: Floats | None = None
         for channels in CHANNEL_SETS:
             key = channels, references
             own = [batch for batch in batches if fusion_key(batch) == key and batch.capture is not Capture.FINGER]
             if len({batch.writer for batch in own if batch.label is Label.SKILLED}) >= _MIN_WRITERS:
-                fusions[key] = fit_logistic(*training_rows(own), _PENALTY)
+                if poorer is None:
+                    fusions[key] = fit_logistic(*training_rows(own), _PENALTY)
+                else:
+                    # Fewer writers have the richer channels, so their weights keep close to those fitted on more.
+                    fusions[key] = fit_logistic(*training_rows(own), 2 * _PENALTY, poorer)
+                poorer = fusions[key][0] if channels >= TIME else None
     return fusions
 
 

@@ -18,7 +18,9 @@ from sigverify.synthesis.effects import as_web_capture, duration_of, retimed
 from sigverify.verifier.panel import PenMatcher, build_panel
 
 DRAWS_BY_REFERENCES = {1: 4, 2: 3, 3: 2, 5: 2, 10: 2}
-_MOST_GENUINES, _MOST_FORGERIES, _RETIMED, _STRANGERS = 10, 20, 5, 6
+_MOST_GENUINES, _MOST_FORGERIES, _RETIMED, _STRANGERS = 10, 20, 8, 6
+# Real forgers are slow. Without some that are too fast, hurrying a recording would only ever help.
+_RETIMED_SHARE_OF_USUAL = (0.55, 1.05)
 
 
 class Label(Enum):
@@ -77,6 +79,8 @@ def _batches_of(matcher: PenMatcher, writer: Writer, strangers: list[Trajectory]
     if not sittings:
         return []
     by_finger = traits_of(everything[0].sample).kind in (Kind.FINGER, Kind.MOUSE)
+    if not by_finger and not forgeries:
+        return []  # With no forgeries to weigh them against, these genuines would only skew the balance.
     shared = frozenset.intersection(*(traits_of(motion.sample).channels for motion in everything))
     web = {} if by_finger else {motion: _on_the_web(motion) for motion in everything}
 
@@ -107,7 +111,9 @@ def _batches_of(matcher: PenMatcher, writer: Writer, strangers: list[Trajectory]
             probes = {
                 Label.GENUINE: genuines,
                 Label.SKILLED: skilled,
-                Label.RETIMED: _usable(retimed(motion.sample, seconds) for motion in skilled[:_RETIMED]),
+                Label.RETIMED: _usable(
+                    retimed(each.sample, seconds * rng.uniform(*_RETIMED_SHARE_OF_USUAL)) for each in skilled[:_RETIMED]
+                ),
                 Label.RANDOM: _some(others, _STRANGERS, rng),
             }
             for capture, channels, enrolled, offered in setups(references, probes):
@@ -120,14 +126,10 @@ def _batches_of(matcher: PenMatcher, writer: Writer, strangers: list[Trajectory]
     return batches
 
 
-def collect_batches(matcher: PenMatcher, writers: Sequence[Writer], jobs: int = -1) -> Iterator[list[Batch]]:
-    """Each writer's batches in turn. A pen writer whom nobody forged has none: there is nothing to learn against."""
-
-    def useful(writer: Writer) -> bool:
-        return bool(writer.forgeries) or any(traits_of(each).kind is Kind.FINGER for each in writer.genuines[:1])
-
+def collect_batches(matcher: PenMatcher, writers: Sequence[Writer]) -> Iterator[list[Batch]]:
+    """Each writer's batches in turn."""
     tasks = (
-        delayed(_batches_of)(matcher, writer, strangers_to(writer, writers, 4 * _STRANGERS)) if useful(writer) else delayed(list)()
+        delayed(_batches_of)(matcher, writer, strangers_to(writer, writers, 4 * _STRANGERS))
         for writer in writers
     )
-    yield from Parallel(jobs, prefer="threads", return_as="generator")(tasks)
+    yield from Parallel(-1, prefer="threads", return_as="generator")(tasks)

@@ -1,0 +1,5 @@
+"""Synthetic signatures, for demos, examples and tests. They are no measure of accuracy on real ones."""
+
+from sigverify.synthesis.writers import SyntheticWriter
+
+__all__ = ["SyntheticWriter"]

@@ -1,0 +1,57 @@
+"""The commands, and what their failures turn into."""
+
+import sys
+from importlib.metadata import version
+from typing import Annotated, NoReturn
+
+import typer
+
+from sigverify.cli.demo import demo
+from sigverify.cli.enroll import enroll
+from sigverify.cli.evaluate import evaluate
+from sigverify.cli.inspect import inspect
+from sigverify.cli.output import note, say, say_json
+from sigverify.cli.verify import Decided, verify
+from sigverify.core.errors import SigverifyError
+
+ERROR_STATUS = 2
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (demo, enroll, verify, inspect, evaluate):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        say(version("sigverify"))
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")] = False,
+) -> None:
+    """Tell whether a pen signature was made by the claimed person."""
+
+
+def _fail(code: str, message: str) -> NoReturn:
+    note(f"Error ({code}): {message}")
+    if "--json" in sys.argv:
+        say_json({"error": {"code": code, "message": message}})
+    sys.exit(ERROR_STATUS)
+
+
+def main() -> None:
+    try:
+        app(prog_name="sigverify")
+    except Decided as decided:
+        sys.exit(decided.status)
+    except SystemExit as stop:
+        # Status 1 means reject, so no other failure may use it.
+        sys.exit(ERROR_STATUS if stop.code else 0)
+    except SigverifyError as error:
+        _fail(error.code, error.message)
+    except OSError as error:
+        _fail("file_error", f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}.")
+    except Exception as error:
+        _fail("internal_error", f"{type(error).__name__}: {error}")

@@ -1,0 +1,45 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sigverify.cli import options
+from sigverify.cli.output import say, say_json, template_facts
+from sigverify.core.envelope import MARK
+from sigverify.core.errors import EnrollmentError
+from sigverify.core.files import write_atomically
+from sigverify.core.trajectory import Trajectory
+from sigverify.formats import read_all
+
+
+def enroll(
+    files: Annotated[list[Path], typer.Argument(help="One to 30 signatures of one person. Five are advised.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="Where to write the template.")],
+    device: options.DeviceOverride = None,
+    key_file: options.KeyFile = None,
+    context: options.Context = None,
+    bundle: options.BundleName = "default",
+    as_json: options.AsJson = False,
+) -> None:
+    """Make a template from a person's signatures."""
+    options.check_replaceable(output, MARK, "a template")
+    key, replacing = options.key_in(key_file), output.exists()
+    samples: list[tuple[Path, Trajectory]] = []
+    for file in files:
+        with options.about(file):
+            samples += [(file, sample) for sample in read_all(file, device=device)]
+    try:
+        template = options.load_verifier(bundle).enroll(sample for _, sample in samples)
+    except EnrollmentError as error:
+        names = "".join(f" Sample {position + 1} is {samples[position][0]}." for position in error.samples)
+        raise EnrollmentError(error.code, error.message + names) from None
+    blob = template.to_bytes(key=key, context=context)
+    with options.about(output):
+        write_atomically(output, blob)
+    if as_json:
+        say_json({"template": str(output), "replaced": replacing, "sealed": key is not None} | template_facts(template))
+        return
+    count = f"{len(samples)} signature{'s' * (len(samples) > 1)}"
+    say(f"Enrolled {count} in {output}{', replacing the template there' * replacing}. Strength {template.strength:.2f} of 1.")
+    for warning in template.warnings:
+        say(f"  - {warning.message}")

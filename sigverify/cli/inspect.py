@@ -1,0 +1,86 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+
+from sigverify.cli import options
+from sigverify.cli.output import say_facts, say_json, template_facts
+from sigverify.core.envelope import MARK
+from sigverify.core.errors import QualityError
+from sigverify.core.template import Template
+from sigverify.core.trajectory import IN_AIR, Trajectory
+from sigverify.formats import detect, read_all
+from sigverify.models.bundle import SHIPPED_NAMES, Bundle
+
+
+def _sample_facts(sample: Trajectory) -> dict[str, Any]:
+    from sigverify.online.preprocessing import prepare
+
+    facts: dict[str, Any] = {
+        "device": sample.device.kind if sample.device else "unknown",
+        "channels": sample.channels,
+        "points": len(sample),
+        "points_in_air": int((sample.stroke == IN_AIR).sum()),
+        "strokes": sample.stroke_count,
+    }
+    if sample.t is not None:
+        steps = np.abs(np.diff(sample.t))
+        facts["rate_hz"] = round(1 / max(float(np.median(steps[steps > 0])), 1e-9), 1)
+        facts["seconds"] = round(float(np.ptp(sample.t)), 3)
+    try:
+        prepare(sample)
+    except QualityError as error:
+        return facts | {"quality": error.code, "problem": error.message}
+    return facts | {"quality": "usable"}
+
+
+def _recording_facts(path: Path) -> dict[str, Any]:
+    options.announce_compiling()
+    with options.about(path):
+        facts, samples = {"kind": "recording", "format": detect(path)}, read_all(path)
+    if len(samples) == 1:
+        return facts | _sample_facts(samples[0])
+    return facts | {"samples": {str(number): _sample_facts(sample) for number, sample in enumerate(samples, 1)}}
+
+
+def _stored_facts(template: Template, as_json: bool) -> dict[str, Any]:
+    held = {
+        each.id: {"origin": each.origin, "attested_by": each.attested_by, "channels": each.sample.channels}
+        for each in template.references
+    }
+    brief = {
+        "warnings": [warning.message for warning in template.warnings],
+        "held": {name: [each["origin"], *filter(None, [each["attested_by"]])] for name, each in held.items()},
+    }
+    return {"kind": "template"} | template_facts(template) | ({"held": held} if as_json else brief)
+
+
+def _bundle_facts(bundle: Bundle) -> dict[str, Any]:
+    manifest = bundle.manifest
+    return {
+        "kind": "bundle",
+        "id": bundle.id,
+        "matcher": manifest.matcher,
+        "fitted_on": {
+            corpus.name: {"writers": len(corpus.writers), "source": corpus.source, "terms": corpus.terms}
+            for corpus in manifest.training_data
+        },
+        "error_rates_in_percent": manifest.error_rates,
+    }
+
+
+def inspect(
+    file: Annotated[Path, typer.Argument(help="A recording, a template, a bundle's folder, or `default`.")],
+    key_file: options.KeyFile = None,
+    context: options.Context = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Describe a recording, a template or a model bundle."""
+    if file.is_dir() or (str(file) in SHIPPED_NAMES and not file.exists()):
+        facts = _bundle_facts(Bundle.load(file if file.is_dir() else str(file)))
+    elif options.start_of(file, len(MARK)) == MARK:
+        facts = _stored_facts(options.open_template(file, options.key_in(key_file), context), as_json)
+    else:
+        facts = _recording_facts(file)
+    (say_json if as_json else say_facts)(facts)

@@ -1,0 +1,86 @@
+"""Options that several commands share, and opening the files that they name."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from sigverify.cli.output import note
+from sigverify.core.device import DeviceKind
+from sigverify.core.errors import SigverifyError
+from sigverify.core.limits import MAX_TEMPLATE_BYTES
+from sigverify.core.policy import Policy
+from sigverify.core.template import Template
+
+if TYPE_CHECKING:
+    from sigverify.verifier import Verifier
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+BundleName = Annotated[str, typer.Option("--bundle", help="A shipped bundle's name, or a bundle's folder.")]
+PolicyJson = Annotated[str | None, typer.Option("--policy", help="A Policy as JSON, or a file that holds it.")]
+DeviceOverride = Annotated[
+    DeviceKind | None, typer.Option("--device", case_sensitive=False, help="What was written with, whatever the file says.")
+]
+KeyFile = Annotated[Path | None, typer.Option(help="A file of 16 or more random bytes that seal the template.")]
+Context = Annotated[str | None, typer.Option(help="Binds a sealed template to its owner, such as a customer id.")]
+
+_MAX_SMALL_FILE = 65536
+
+
+@contextmanager
+def about(path: Path, kind: type[SigverifyError] = SigverifyError) -> Iterator[None]:
+    """Name the file in any error of this kind, or of the file system."""
+    try:
+        yield
+    except kind as error:
+        raise SigverifyError(error.code, f"{path}: {error.message}") from None
+    except OSError as error:
+        raise SigverifyError("file_error", f"{path}: {error.strerror or error}.") from None
+
+
+def start_of(path: Path, size: int) -> bytes:
+    with path.open("rb") as file:
+        return file.read(size)
+
+
+def key_in(path: Path | None) -> bytes | None:
+    return None if path is None else start_of(path, _MAX_SMALL_FILE)
+
+
+def policy_from(text: str | None) -> Policy:
+    if text is None:
+        return Policy()
+    if text.lstrip().startswith("{"):
+        return Policy.from_json(text)
+    with about(Path(text)):
+        return Policy.from_json(start_of(Path(text), _MAX_SMALL_FILE).decode("utf-8-sig", "replace"))
+
+
+def open_template(path: Path, key: bytes | None, context: str | None) -> Template:
+    with about(path):
+        return Template.from_bytes(start_of(path, MAX_TEMPLATE_BYTES + 1), key=key, context=context)
+
+
+def check_replaceable(path: Path, mark: bytes, kind: str) -> None:
+    """An output may replace an earlier one of its kind, but never some other file, such as a signature."""
+    with about(path):
+        if not path.parent.is_dir():
+            raise SigverifyError("file_error", "Its folder does not exist.")
+        if path.exists() and not (path.is_file() and start_of(path, len(mark)) in (mark, b"")):
+            raise SigverifyError("would_overwrite", f"It exists and is not {kind}. Choose another name.")
+
+
+def announce_compiling() -> None:
+    from sigverify.dtw.compiling import before_first_compile
+
+    before_first_compile(lambda: note("Compiling the kernels for this machine. Later runs reuse them and start fast."))
+
+
+def load_verifier(bundle: str) -> "Verifier":
+    # Imported late, so that help and errors in the arguments do not wait for numba.
+    from sigverify.verifier import Verifier
+
+    announce_compiling()
+    return Verifier(bundle)

@@ -1,0 +1,74 @@
+import io
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sigverify.cli import options
+from sigverify.cli.output import say, say_json, say_result
+from sigverify.core.differences import Differences
+from sigverify.core.errors import QualityError, SigverifyError
+from sigverify.core.files import write_atomically
+from sigverify.core.result import Decision, Result
+from sigverify.formats import read
+
+_STATUS = {Decision.ACCEPT: 0, Decision.REJECT: 1, Decision.REVIEW: 3}
+_PNG_MARK = b"\x89PNG"
+
+
+class Decided(BaseException):
+    """Carries a decision's exit status past the argument parser, which uses some of the same numbers."""
+
+    def __init__(self, decision: Decision) -> None:
+        self.status = _STATUS[decision]
+
+
+def save_plot(path: Path, differences: Differences, result: Result) -> None:
+    from sigverify.render import draw_comparison
+
+    picture = io.BytesIO()
+    draw_comparison(differences, result).save(picture, "PNG")
+    with options.about(path):
+        write_atomically(path, picture.getvalue())
+
+
+def verify(
+    template_file: Annotated[Path, typer.Argument(metavar="TEMPLATE", help="What enroll wrote.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The signature to check.")],
+    update: Annotated[
+        bool, typer.Option("--update", help="After an accept, update the template, so that this file never works again.")
+    ] = False,
+    plot: Annotated[Path | None, typer.Option(help="Draw it beside the nearest reference, in this PNG file.")] = None,
+    device: options.DeviceOverride = None,
+    key_file: options.KeyFile = None,
+    context: options.Context = None,
+    policy_json: options.PolicyJson = None,
+    bundle: options.BundleName = "default",
+    as_json: options.AsJson = False,
+) -> None:
+    """Check a signature against a template. Exits 0 for accept, 1 for reject, 3 for review and 2 for any error."""
+    if plot is not None:
+        if plot.suffix.lower() != ".png":
+            raise SigverifyError("bad_plot", f"{plot}: The plot is a PNG picture, so its name must end in .png.")
+        options.check_replaceable(plot, _PNG_MARK, "a PNG picture")
+    key, policy = options.key_in(key_file), options.policy_from(policy_json)
+    template = options.open_template(template_file, key, context)
+    with options.about(file):
+        sample = read(file, device=device)
+    verifier = options.load_verifier(bundle)
+    with options.about(file, QualityError):
+        result = verifier.verify(template, sample, policy)
+    if plot is not None:
+        save_plot(plot, verifier.differences(template, sample), result)
+    change = verifier.update(template, sample, policy=policy) if update and result.decision is Decision.ACCEPT else None
+    if change is not None:
+        with options.about(template_file):
+            write_atomically(template_file, change.template.to_bytes(key=key, context=context))
+    if as_json:
+        updated = {"update": {"admitted": change.admitted, "reference_id": change.reference_id}} if change else {}
+        say_json(result.to_dict() | updated)
+    else:
+        say_result(result)
+        if change is not None:
+            say(f"The template now remembers it{f', and holds it as reference {change.reference_id}' * change.admitted}.")
+    raise Decided(result.decision)

@@ -1,0 +1,75 @@
+"""A sample beside its nearest reference, with the differing parts marked."""
+
+import textwrap
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from sigverify.core.differences import Differences, MarkedPath
+from sigverify.core.result import Decision, Result
+
+_SUPERSAMPLING = 2  # Pillow does not smooth the edges of lines.
+_WIDTH, _PANEL_HEIGHT, _MARGIN, _LINE_HEIGHT = 1200, 400, 24, 26
+_INK, _MARK, _HALO, _AIR, _FRAME, _NOTE = "#1c2b4a", "#c2410c", "#fed7aa", "#cbd5e1", "#d4d4d8", "#52525b"
+_VERDICT_COLOURS = {Decision.ACCEPT: "#15803d", Decision.REVIEW: "#a16207", Decision.REJECT: "#b91c1c"}
+_LEGEND = "Orange: the movement differs here.   Grey: pen lifted.   Dot: start."
+
+
+class _Canvas:
+    """Draws in final pixels on a larger image."""
+
+    def __init__(self, height: int) -> None:
+        self._image = Image.new("RGB", (_WIDTH * _SUPERSAMPLING, height * _SUPERSAMPLING), "white")
+        self._draw = ImageDraw.Draw(self._image)
+
+    def text(self, x: float, y: float, text: str, size: int, colour: str) -> None:
+        font = ImageFont.load_default(size * _SUPERSAMPLING)
+        self._draw.text((x * _SUPERSAMPLING, y * _SUPERSAMPLING), text, colour, font)
+
+    def box(self, left: float, top: float, width: float, height: float) -> None:
+        corners = [value * _SUPERSAMPLING for value in (left, top, left + width, top + height)]
+        self._draw.rounded_rectangle(corners, 8 * _SUPERSAMPLING, outline=_FRAME, width=_SUPERSAMPLING)
+
+    def dot(self, point: np.ndarray, radius: float, colour: str) -> None:
+        self._draw.ellipse([*(point - radius) * _SUPERSAMPLING, *(point + radius) * _SUPERSAMPLING], colour)
+
+    def segments(self, points: np.ndarray, chosen: np.ndarray, width: float, colour: str) -> None:
+        for i in np.flatnonzero(chosen[1:]):
+            self._draw.line((points[i : i + 2] * _SUPERSAMPLING).ravel().tolist(), colour, round(width * _SUPERSAMPLING))
+            for point in points[i : i + 2]:
+                self.dot(point, width / 2 - 0.25, colour)
+
+    def finished(self) -> Image.Image:
+        return self._image.reduce(_SUPERSAMPLING)
+
+
+def _draw_path(canvas: _Canvas, path: MarkedPath, centre: tuple[float, float], scale: float) -> None:
+    points = path.points.astype(np.float64)
+    points = (points - (points.min(axis=0) + points.max(axis=0)) / 2) * scale + centre
+    ink = path.on_surface & np.roll(path.on_surface, 1)
+    canvas.segments(points, ink & path.differs, 13, _HALO)
+    canvas.segments(points, ~ink, 1, _AIR)
+    canvas.segments(points, ink & ~path.differs, 2.5, _INK)
+    canvas.segments(points, ink & path.differs, 2.5, _MARK)
+    canvas.dot(points[0], 5, _INK)
+
+
+def draw_comparison(differences: Differences, result: Result) -> Image.Image:
+    """The picture shows both signatures, so it is biometric personal data."""
+    lines = [line for reason in result.reasons for line in textwrap.wrap(reason.message, 130)]
+    top, width = 3 * _MARGIN, (_WIDTH - 3 * _MARGIN) / 2
+    bottom = top + _PANEL_HEIGHT
+    canvas = _Canvas(bottom + (len(lines) + 1) * _LINE_HEIGHT + 2 * _MARGIN)
+    canvas.text(_MARGIN, _MARGIN - 4, f"{result.decision.upper()}   score {result.score:.2f}", 28, _VERDICT_COLOURS[result.decision])
+    panels = {"This signature": differences.probe, f"Nearest reference ({differences.reference_id})": differences.reference}
+    extent = np.max([np.ptp(path.points, axis=0) for path in panels.values()], axis=0)
+    scale = float(np.min(np.array([width - 2 * _MARGIN, _PANEL_HEIGHT - 4 * _MARGIN]) / np.maximum(extent, 1e-6)))
+    for column, (title, path) in enumerate(panels.items()):
+        left = _MARGIN + column * (width + _MARGIN)
+        canvas.box(left, top, width, _PANEL_HEIGHT)
+        canvas.text(left + 14, top + 10, title, 17, _NOTE)
+        _draw_path(canvas, path, (left + width / 2, top + (_PANEL_HEIGHT + _MARGIN) / 2), scale)
+    canvas.text(_MARGIN, bottom + 10, _LEGEND, 14, _NOTE)
+    for row, line in enumerate(lines, 1):
+        canvas.text(_MARGIN, bottom + 18 + row * _LINE_HEIGHT, line, 18, _INK)
+    return canvas.finished()

@@ -1,0 +1,63 @@
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import sigverify as sv
+from sigverify.synthesis import SyntheticWriter
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder that holds data/ and samples/."""
+    folder = Path(os.environ.get("SIGVERIFY_TEST_DATA", "no-such-folder"))
+    if not (folder / "data" / "svc2004.zip").exists():
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up("Real signatures are needed: set SIGVERIFY_TEST_DATA to the folder that holds data/ and samples/.")
+    return folder.resolve()
+
+
+@pytest.fixture(scope="session")
+def real_files(shared):
+    """The pen corpora, unpacked once outside the checkout."""
+    cache = Path(tempfile.gettempdir()) / f"sigverify-test-data-{os.getuid() if hasattr(os, 'getuid') else 0}"
+    if not cache.exists():
+        staging = Path(tempfile.mkdtemp())
+        for name in ("svc2004.zip", "sigcomp2009-online.tar.xz", "mobisig.tar.xz"):
+            shutil.unpack_archive(shared / "data" / name, staging)
+        staging.rename(cache)
+    return cache
+
+
+@pytest.fixture(scope="session")
+def svc(real_files):
+    """The path of an SVC2004 file."""
+    return lambda writer, attempt, task=2: real_files / "svc2004" / f"Task{task}" / f"U{writer}S{attempt}.TXT"
+
+
+@pytest.fixture(scope="session")
+def corpora(real_files):
+    from sigverify.evaluation.corpora import load_corpora
+
+    return {corpus.name: corpus for corpus in load_corpora([real_files])}
+
+
+@pytest.fixture(scope="session")
+def verifier():
+    return sv.Verifier()
+
+
+@pytest.fixture(scope="session")
+def writer():
+    return SyntheticWriter(4)
+
+
+@pytest.fixture(scope="session")
+def template(verifier, writer):
+    return verifier.enroll(writer.genuines(5))

@@ -1,0 +1,38 @@
+"""What every matcher must do."""
+
+import numpy as np
+import pytest
+
+from sigverify.evaluation.plain_dtw import PlainDtw
+from sigverify.online.conditions import CHANNEL_SETS
+from sigverify.online.multi_dtw import MultiDtw
+from sigverify.online.preprocessing import prepare
+from sigverify.synthesis import SyntheticWriter
+from sigverify.synthesis.effects import transformed
+
+
+@pytest.mark.parametrize("matcher", [MultiDtw(), PlainDtw()], ids=lambda matcher: matcher.id)
+@pytest.mark.parametrize("count", [1, 2, 5])
+@pytest.mark.parametrize("channels", CHANNEL_SETS, ids=len)
+def test_the_contract(matcher, count, channels, writer):
+    def ready(sample):
+        return prepare(sample).limited_to(channels)
+
+    references = [ready(sample) for sample in writer.genuines(count)]
+    before = [reference.frames.copy() for reference in references]
+    state = matcher.enroll(references)
+    genuine, stranger = (matcher.compare(state, ready(each.genuine(9))).distances for each in (writer, SyntheticWriter(0)))
+    assert genuine.shape == (len(set(matcher.distance_names)),)
+    assert np.isfinite([genuine, stranger]).all()
+    assert genuine.mean() < stranger.mean()
+
+    itself = matcher.compare(state, references[-1])
+    assert np.isfinite(itself.distances).all()
+    assert itself.nearest == count - 1
+
+    moved = ready(transformed(writer.genuine(9), scale=3, shift=(400, 200)))
+    assert matcher.compare(state, moved).distances == pytest.approx(genuine, abs=0.02)
+    for cache in (matcher.cache_of(state), b"junk"):
+        again = matcher.enroll(references, cache)
+        assert np.array_equal(matcher.compare(again, ready(writer.genuine(9))).distances, genuine)
+    assert all(np.array_equal(reference.frames, old) for reference, old in zip(references, before, strict=True))

@@ -1,0 +1,48 @@
+import contextlib
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import sigverify as sv
+
+ROOT = Path(__file__).parent.parent
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+@contextlib.contextmanager
+def fails(kind, code, words=None):
+    with pytest.raises(kind, match=words) as caught:
+        yield caught
+    assert caught.value.code == code
+
+
+def codes(outcome):
+    return [reason.code for reason in outcome.reasons]
+
+
+def bare(sample, **changes):
+    """Position and time alone."""
+    return sample.replace(**{"pressure": None, "azimuth": None, "altitude": None} | changes)
+
+
+def command(*arguments, **options):
+    return subprocess.run([sys.executable, "-m", "sigverify", *map(str, arguments)], capture_output=True, text=True, **options)
+
+
+def svc_text(sample):
+    """A synthetic sample as an SVC2004 Task 2 file."""
+    ink = sample.select(sample.stroke >= 0)
+    button = np.diff(ink.stroke, prepend=-1) == 0
+    azimuth, altitude = (np.degrees(ink.azimuth) + 90) * 10, np.degrees(ink.altitude) * 10
+    rows = np.rint(np.column_stack([ink.x, -ink.y, ink.t * 1000, button, azimuth, altitude, ink.pressure * 1023]))
+    return f"{len(rows)}\n" + "".join(" ".join(str(int(value)) for value in row) + "\n" for row in rows)
+
+
+def write_signatures(folder, samples):
+    paths = [folder / f"{name}.json" for name in samples]
+    for path, sample in zip(paths, samples.values(), strict=True):
+        path.write_text(sv.dumps(sample))
+    return paths
