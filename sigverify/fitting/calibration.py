@@ -15,8 +15,7 @@ from sigverify.models.schema import CalibratedDevice, Calibration, Cuts
 from sigverify.online.conditions import CHANNEL_SETS, SHAPE, TIME, in_order
 
 RATES = np.array([0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2])
-_ACCEPT_CONFIDENCE = 0.9
-_REJECT_CONFIDENCE = 0.75
+_CONFIDENCE = 0.75
 _SIMULATION_MARGIN = 0.1  # In log10 units: nobody has measured how well a finger forges.
 _MIN_WRITERS = 4
 _DEFAULT = Policy()
@@ -51,10 +50,10 @@ def _fit_line(scored: Sequence[Scored]) -> _Line | None:
     return _Line(slope / math.log(10), offset / math.log(10)) if slope > 0 else None
 
 
-def _upper_cuts(by_draw: dict[tuple[str, int], Floats], confidence: float) -> Floats:
+def _upper_cuts(by_draw: dict[tuple[str, int], Floats]) -> Floats:
     """A cut for each of `RATES`; NaN where there are too few samples to tell that rate from none."""
     writers = np.concatenate([np.full(len(scores), writer) for (writer, _), scores in by_draw.items()])
-    cuts = cautious_upper_cuts(np.concatenate(list(by_draw.values())), writers, RATES, confidence)
+    cuts = cautious_upper_cuts(np.concatenate(list(by_draw.values())), writers, RATES, _CONFIDENCE)
     # Draws reuse the same samples, so only one draw of each writer counts.
     distinct = sum({writer: len(scores) for (writer, _), scores in by_draw.items()}.values())
     return np.where(RATES * distinct >= 3, cuts, np.nan)
@@ -67,7 +66,7 @@ def _accept_cuts(scored: Sequence[Scored], lines: dict[frozenset[str], _Line]) -
         if batch.label is Label.SKILLED and batch.channels in lines:
             scores = lines[batch.channels].at(fused) - batch.caution
             best[batch.writer, batch.draw] = np.maximum(best.get((batch.writer, batch.draw), scores), scores)
-    return _upper_cuts(best, _ACCEPT_CONFIDENCE)
+    return _upper_cuts(best)
 
 
 def _reject_cuts(scored: Sequence[Scored], lines: dict[frozenset[str], _Line]) -> Floats:
@@ -80,7 +79,7 @@ def _reject_cuts(scored: Sequence[Scored], lines: dict[frozenset[str], _Line]) -
     # Signatures from the sitting of the references are closer than any that a user will meet.
     later = {key: scores for key, (batch, scores) in richest.items() if batch.later_sitting}
     everyone = {key: scores for key, (_, scores) in richest.items()}
-    return np.asarray(np.fmin.reduce([-_upper_cuts(some, _REJECT_CONFIDENCE) for some in (later, everyone) if some]))
+    return np.asarray(np.fmin.reduce([-_upper_cuts(some) for some in (later, everyone) if some]))
 
 
 def _calibrations_for(scored: Sequence[Scored], references: int) -> Iterator[Calibration]:

@@ -21,12 +21,7 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> list[Trajectory]:
-    declared = _declared(source)
-    if declared == 0 and source.table.width == 0:
-        return [Trajectory([], [], device="pen")]
-    if declared and source.table.width == 0:
-        raise FormatError("cut_off", f"The file declares {declared} points but holds none. It is cut off.")
-    rows = source.table.numbers((4, 7), declared)
+    rows = source.table.numbers((4, 7), _declared(source))
     button = rows[:, 3]
     if not np.isin(button, range(8)).all() or (len(rows) > 2 and not (button % 2).any()):
         raise FormatError("bad_row", "Column 4 is not SVC2004's button state, so this is some other format.")

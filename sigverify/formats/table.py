@@ -53,6 +53,10 @@ class Table:
         """The rows, which must all have one of `widths`, and be as many as the file `declared`."""
         check_point_count(max(declared or 0, len(self.lines) - self.body_start))
         numbers, width = self.line_numbers[self.body_start :], self.width
+        if width == 0 and declared == 0:
+            return np.empty((0, widths[0]))
+        if width == 0 and declared:
+            raise FormatError("cut_off", f"The file declares {declared} points but holds none. It is cut off.")
         if width not in widths:
             expected = " or ".join(map(str, widths))
             raise FormatError("bad_row", f"The rows have {width} values, where this format has {expected}.")

@@ -1,0 +1,41 @@
+"""What the benchmarks share."""
+
+import argparse
+import platform
+import time
+from importlib.metadata import version
+from pathlib import Path
+
+from sigverify.evaluation.corpora import load_corpora
+
+
+def data_folder(description):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path, help="The folder that holds svc2004.zip and the other pen corpora.")
+    return parser.parse_args().data
+
+
+def task2_writers(data):
+    (corpus,) = (each for each in load_corpora([data / "svc2004.zip"]) if each.name == "svc2004-task2")
+    return corpus.writers
+
+
+def best_seconds(contenders, rounds=7):
+    """Each one's fastest round. They take turns, so that a busy spell of the machine hits them all."""
+    best = dict.fromkeys(contenders, float("inf"))
+    for _ in range(rounds + 1):
+        for name, run in contenders.items():
+            start = time.perf_counter()
+            run()
+            best[name] = min(best[name], time.perf_counter() - start)
+    return best
+
+
+def print_machine(*packages):
+    print(f"{platform.machine()}, Python {platform.python_version()}", *(f"{name} {version(name)}" for name in packages), sep=", ")
+
+
+def print_table(title, columns, rows):
+    print(f"\n{title}\n")
+    for row in (columns, ["---"] * len(columns), *rows):
+        print("| " + " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row) + " |", flush=True)
