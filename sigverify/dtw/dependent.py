@@ -22,6 +22,7 @@ from sigverify.dtw.lanes import (
     frame_costs,
     infinite_outside,
     least,
+    least_float,
     load,
     load_frames,
     multiply,
@@ -89,7 +90,7 @@ def _band_steps(rows: int, columns: int, band: int) -> Floats32:
     """For each striped row, the first and last step at which its lane is inside the band."""
     height = stripe_height(rows)
     if band == NO_BAND or rows == 1:
-        return aligned_empty(0)
+        return np.empty(0, np.float32)
     out = aligned_full(height * 2 * LANES, 0.0)
     reach = band * max(rows - 1, columns - 1)
     for row in range(rows):
@@ -159,7 +160,7 @@ def sweep_kernel(width: int, cost: Cost) -> Sweep:
                     low, high = load(limits, 2 * i * LANES), load(limits, (2 * i + 1) * LANES)
                     local = infinite_outside(local, splat(step), low, high)
                 left = load(table, before + i * LANES)
-                cell = add(local, least(least(left, diagonal), cell))
+                cell = add(local, least(least_float(left, diagonal), cell))
                 store(table, before + step_size + i * LANES, cell)
                 diagonal = left
             bottom = cell

@@ -126,6 +126,12 @@ def least(builder: Any, a: Any, b: Any) -> Any:
     return builder.bitcast(builder.select(builder.icmp_signed("<", a, b), a, b), _VECTOR)
 
 
+@_operation(_LANES, _LANES, _LANES)
+def least_float(builder: Any, a: Any, b: Any) -> Any:
+    """The same minimum by another instruction. LLVM cannot reorder a mix of the two into a longer chain."""
+    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
 @_operation(_LANES, _LANES, types.float32)
 def shift_in(builder: Any, vector: Any, first: Any) -> Any:
     """Move every lane up by one, and put `first` in lane 0."""

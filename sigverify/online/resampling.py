@@ -70,7 +70,7 @@ def resampled_frames(t: Floats, values: Floats, slopes: Floats, stroke: Ints, pe
     tick = max(1 / FRAME_RATE, t[-1] / (MAX_FRAMES - 1)) / _OVERSAMPLING
     length = max(int(t[-1] / (tick * _OVERSAMPLING) + 1e-6) + 1, 4)
     fine = _interpolated(t, values, slopes, stroke, period, tick, length * _OVERSAMPLING)
-    frames, smooth = np.empty((length, COLUMNS), np.float32), aligned_full(LANES, 0.0)
+    frames, smooth = np.empty((length, COLUMNS), np.float32), aligned_full(np.int64(LANES), 0.0)
     for i in range(length):
         total = splat(0.0)
         for k in range(len(_TAPS)):

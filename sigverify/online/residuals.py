@@ -13,6 +13,7 @@ _LAST = SKETCH_POINTS - 1
 _SEARCH_REACH = 6
 _MOST_REFINEMENTS = 24
 _LEAST_PROGRESS = 0.015
+_PROGRESS_WHEN_FAR = 0.15
 _BRISK_STEP = 0.03
 _OUTLIER_GAP = 0.008
 _ROUNDING = 0.001  # What storing a sketch in bytes adds to a distance.
@@ -98,8 +99,9 @@ def traced_residuals(sketch: Floats32, outline: Floats32, start: Floats32) -> tu
             gap = gap_between(matched, i, sketch, i)
             trust[i] = movement[i] / (1 + (gap / _OUTLIER_GAP) ** 2)
             total += movement[i] * np.log(gap + _ROUNDING)
-        # A copy keeps closing in; a fresh signature soon stops.
-        settled, best = total > best - _LEAST_PROGRESS, min(best, total)
+        # A copy keeps closing in, and the faster the further off it starts. A fresh signature soon stops.
+        needed = _LEAST_PROGRESS + _PROGRESS_WHEN_FAR * max(total - np.log(_OUTLIER_GAP), 0.0)
+        settled, best = total > best - needed, min(best, total)
         if settled:
             break
     return float(np.exp(best)), _tempo_residual(places, movement)

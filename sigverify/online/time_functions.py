@@ -36,7 +36,7 @@ def derivative(values: Floats32) -> Floats32:
 
 @subroutine
 def _standardise(channels: Floats32) -> None:
-    n, work = len(channels), aligned_full(LANES, 0.0)
+    n, work = len(channels), aligned_full(np.int64(LANES), 0.0)
     total, squares = splat(0.0), splat(0.0)
     for i in range(n):
         total = add(total, load(channels, i * LANES))
