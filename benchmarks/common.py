@@ -32,10 +32,17 @@ def best_seconds(contenders, rounds=7):
 
 
 def print_machine(*packages):
-    print(f"{platform.machine()}, Python {platform.python_version()}", *(f"{name} {version(name)}" for name in packages), sep=", ")
+    print(
+        f"{platform.machine()}, Python {platform.python_version()}",
+        *(f"{name} {version(name)}" for name in packages),
+        sep=", ",
+    )
 
 
 def print_table(title, columns, rows):
     print(f"\n{title}\n")
     for row in (columns, ["---"] * len(columns), *rows):
-        print("| " + " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row) + " |", flush=True)
+        print(
+            "| " + " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row) + " |",
+            flush=True,
+        )

@@ -26,7 +26,9 @@ def compare(title, pairs, peers, ours):
 def main():
     motions = (prepare(sample) for writer in task2_writers(data_folder(__doc__)) for sample in writer.genuines[:2])
     series = [
-        time_functions(motion.frames, 0.0)[:, :PATH_CHANNELS].astype(np.float64) for motion in motions if 200 <= len(motion.frames) <= 400
+        time_functions(motion.frames, 0.0)[:, :PATH_CHANNELS].astype(np.float64)
+        for motion in motions
+        if 200 <= len(motion.frames) <= 400
     ]
     print_machine("numba", "dtaidistance", "tslearn")
     pairs = list(itertools.pairwise(series))
@@ -46,7 +48,9 @@ def main():
         len(batch) * (len(batch) - 1) // 2,
         {
             "dtaidistance": lambda: dtw_ndim.distance_matrix(batch, use_c=True, parallel=False),
-            "dtaidistance, pruning": lambda: dtw_ndim.distance_matrix(batch, use_c=True, use_pruning=True, parallel=False),
+            "dtaidistance, pruning": lambda: dtw_ndim.distance_matrix(
+                batch, use_c=True, use_pruning=True, parallel=False
+            ),
             "tslearn": lambda: metrics.cdist_dtw(batch),
         },
         lambda cost: dtw.distance_matrix(batch, cost=cost),

@@ -61,7 +61,9 @@ def time_verifications(writers):
             "dtaidistance: 13 distances to 5 references": lambda: [peer_distances(*case[4:]) for case in cases],
             "verify": verify_all,
             "verify, 200 remembered": lambda: [verifier.verify(case[1], case[3]) for case in cases],
-            "from_bytes and verify": lambda: [verifier.verify(sv.Template.from_bytes(case[2]), case[3]) for case in cases],
+            "from_bytes and verify": lambda: [
+                verifier.verify(sv.Template.from_bytes(case[2]), case[3]) for case in cases
+            ],
             "enroll": lambda: [verifier.enroll(each.sample for each in case[0].references) for case in cases],
         },
         rounds=4,
@@ -72,7 +74,9 @@ def time_verifications(writers):
     print(f"\nA stored template takes {np.median([len(case[2]) for case in cases]) / 1000:.0f} kB (median).")
 
     with ThreadPoolExecutor(1) as one, ThreadPoolExecutor(2) as two:
-        seconds = best_seconds({1: lambda: list(one.map(verify_all, range(10))), 2: lambda: list(two.map(verify_all, range(10)))})
+        seconds = best_seconds(
+            {1: lambda: list(one.map(verify_all, range(10))), 2: lambda: list(two.map(verify_all, range(10)))}
+        )
     rows = [[threads, round(10 * len(cases) / each), seconds[1] / each] for threads, each in seconds.items()]
     print_table("Threads sharing one verifier", ["Threads", "Verifications a second", "Times one thread"], rows)
 
@@ -90,7 +94,13 @@ def time_command_line(data):
             ("verify, later", verify, "b"),
         ):
             environment, start = os.environ | {"NUMBA_CACHE_DIR": str(Path(folder, cache))}, time.perf_counter()
-            done = subprocess.run([sys.executable, "-c", MEASURED, *arguments], env=environment, capture_output=True, text=True, check=True)
+            done = subprocess.run(
+                [sys.executable, "-c", MEASURED, *arguments],
+                env=environment,
+                capture_output=True,
+                text=True,
+                check=True,
+            )
             peak = int(done.stdout.split()[-1]) * 1024 // 10**6
             rows.append([name, time.perf_counter() - start, peak, "yes" if "Compiling" in done.stderr else "no"])
     print_table("The command line", ["", "Seconds", "Peak MB", "Says it compiles"], rows)

@@ -9,7 +9,9 @@ from hypothesis import HealthCheck, settings
 import sigverify as sv
 from sigverify.synthesis import SyntheticWriter
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
 settings.load_profile("seeded")
 
 

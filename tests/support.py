@@ -29,7 +29,9 @@ def bare(sample, **changes):
 
 
 def command(*arguments, **options):
-    return subprocess.run([sys.executable, "-m", "sigverify", *map(str, arguments)], capture_output=True, text=True, **options)
+    return subprocess.run(
+        [sys.executable, "-m", "sigverify", *map(str, arguments)], capture_output=True, text=True, **options
+    )
 
 
 def svc_text(sample):

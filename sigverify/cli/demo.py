@@ -17,7 +17,9 @@ _REFERENCES = 5
 
 
 def demo(
-    save: Annotated[Path | None, typer.Option(help="Write the signatures and their plots into this new folder.")] = None,
+    save: Annotated[
+        Path | None, typer.Option(help="Write the signatures and their plots into this new folder.")
+    ] = None,
     seed: Annotated[int, typer.Option(min=0, help="Another number gives another made-up person.")] = 4,
     policy_json: options.PolicyJson = None,
     bundle: options.BundleName = "default",
@@ -30,7 +32,10 @@ def demo(
     references, genuine = writer.genuines(_REFERENCES), writer.genuine(_REFERENCES)
     probes = {
         "genuine": ("The same person signs again", genuine),
-        "replay": ("Someone sends that signature again, enlarged and turned", transformed(genuine, scale=1.3, degrees=6)),
+        "replay": (
+            "Someone sends that signature again, enlarged and turned",
+            transformed(genuine, scale=1.3, degrees=6),
+        ),
         "forgery": ("A forger imitates it", writer.forgery(0)),
         "stranger": ("A stranger signs their own name", SyntheticWriter(seed + 1).genuine(0)),
     }
@@ -48,7 +53,13 @@ def demo(
         if result.decision is Decision.ACCEPT:
             template = verifier.update(template, sample, policy=policy).template
     if as_json:
-        say_json({"synthetic": True, "strength": strength, "results": {name: each.to_dict() for name, each in results.items()}})
+        say_json(
+            {
+                "synthetic": True,
+                "strength": strength,
+                "results": {name: each.to_dict() for name, each in results.items()},
+            }
+        )
         return
     say(f"Enrolled {_REFERENCES} synthetic signatures of a made-up person. Strength {strength:.2f} of 1.")
     for name, result in results.items():
@@ -56,4 +67,8 @@ def demo(
         say(f"{probes[name][0]}:")
         say_result(result, "  ")
     say()
-    say(f"The signatures and plots are in {save}." if save else "Add --save FOLDER to keep the signatures and see plots.")
+    say(
+        f"The signatures and plots are in {save}."
+        if save
+        else "Add --save FOLDER to keep the signatures and see plots."
+    )

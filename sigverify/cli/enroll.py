@@ -40,6 +40,7 @@ def enroll(
         say_json({"template": str(output), "replaced": replacing, "sealed": key is not None} | template_facts(template))
         return
     count = f"{len(samples)} signature{'s' * (len(samples) > 1)}"
-    say(f"Enrolled {count} in {output}{', replacing the template there' * replacing}. Strength {template.strength:.2f} of 1.")
+    place = f"{output}, replacing the template there" if replacing else output
+    say(f"Enrolled {count} in {place}. Strength {template.strength:.2f} of 1.")
     for warning in template.warnings:
         say(f"  - {warning.message}")

@@ -21,7 +21,8 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 BundleName = Annotated[str, typer.Option("--bundle", help="A shipped bundle's name, or a bundle's folder.")]
 PolicyJson = Annotated[str | None, typer.Option("--policy", help="A Policy as JSON, or a file that holds it.")]
 DeviceOverride = Annotated[
-    DeviceKind | None, typer.Option("--device", case_sensitive=False, help="What was written with, whatever the file says.")
+    DeviceKind | None,
+    typer.Option("--device", case_sensitive=False, help="What was written with, whatever the file says."),
 ]
 KeyFile = Annotated[Path | None, typer.Option(help="A file of 16 or more random bytes that seal the template.")]
 Context = Annotated[str | None, typer.Option(help="Binds a sealed template to its owner, such as a customer id.")]

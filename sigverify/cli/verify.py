@@ -36,7 +36,8 @@ def verify(
     template_file: Annotated[Path, typer.Argument(metavar="TEMPLATE", help="What enroll wrote.")],
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The signature to check.")],
     update: Annotated[
-        bool, typer.Option("--update", help="After an accept, update the template, so that this file never works again.")
+        bool,
+        typer.Option("--update", help="After an accept, update the template, so that this file never works again."),
     ] = False,
     plot: Annotated[Path | None, typer.Option(help="Draw it beside the nearest reference, in this PNG file.")] = None,
     device: options.DeviceOverride = None,
@@ -70,5 +71,6 @@ def verify(
     else:
         say_result(result)
         if change is not None:
-            say(f"The template now remembers it{f', and holds it as reference {change.reference_id}' * change.admitted}.")
+            kept = f"holds it as reference {change.reference_id}" if change.admitted else "remembers it"
+            say(f"The template now {kept}, so it cannot be used again.")
     raise Decided(result.decision)

@@ -2,18 +2,11 @@
 
     mark (8) | version (u16 LE) | sealed (u8) | payload | SHA-256 of all before it (32)
 
-A sealed payload is a salt (32), then AES-256-GCM under a key and nonce drawn from the caller's key and the
-salt by HKDF-SHA256. The header and the context are its associated data.
+The seal covers the header and the context too. Its module is imported only when needed, to save memory.
 """
 
 import hashlib
-import os
 import struct
-
-from cryptography.exceptions import InvalidTag
-from cryptography.hazmat.primitives.ciphers.aead import AESGCM
-from cryptography.hazmat.primitives.hashes import SHA256
-from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
 from sigverify.core.errors import TemplateError
 from sigverify.core.limits import MAX_TEMPLATE_BYTES
@@ -24,7 +17,6 @@ MIN_KEY_BYTES = 16
 
 _HEADER = struct.Struct("<8sHB")
 _CHECKSUM_BYTES = 32
-_SALT_BYTES = 32
 
 
 def _check_key(key: bytes | None, context: str | bytes | None) -> None:
@@ -36,11 +28,6 @@ def _check_key(key: bytes | None, context: str | bytes | None) -> None:
         raise TemplateError("bad_context", "The context must be text or bytes.")
 
 
-def _cipher(key: bytes, salt: bytes) -> tuple[AESGCM, bytes]:
-    derived = HKDF(SHA256(), 44, salt, b"sigverify template").derive(bytes(key))
-    return AESGCM(derived[:32]), derived[32:]
-
-
 def _associated(header: bytes, context: str | bytes | None) -> bytes:
     return header + (context.encode(errors="surrogatepass") if isinstance(context, str) else context or b"")
 
@@ -49,9 +36,9 @@ def wrap(payload: bytes, key: bytes | None, context: str | bytes | None) -> byte
     _check_key(key, context)
     header = _HEADER.pack(MARK, FORMAT_VERSION, key is not None)
     if key is not None:
-        salt = os.urandom(_SALT_BYTES)
-        cipher, nonce = _cipher(key, salt)
-        payload = salt + cipher.encrypt(nonce, payload, _associated(header, context))
+        from sigverify.core.sealing import seal
+
+        payload = seal(payload, key, _associated(header, context))
     return header + payload + hashlib.sha256(header + payload).digest()
 
 
@@ -76,10 +63,6 @@ def unwrap(blob: bytes | bytearray | memoryview, key: bytes | None, context: str
         return payload
     if not sealed:
         raise TemplateError("not_sealed", "A key was given, but the template is not sealed. It may have been swapped.")
-    cipher, nonce = _cipher(key, payload[:_SALT_BYTES])
-    try:
-        return cipher.decrypt(nonce, payload[_SALT_BYTES:], _associated(header, context))
-    except InvalidTag:
-        raise TemplateError(
-            "wrong_key", "The template does not open: the key or the context is wrong, or it was tampered with."
-        ) from None
+    from sigverify.core.sealing import unseal
+
+    return unseal(payload, key, _associated(header, context))

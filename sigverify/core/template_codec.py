@@ -82,7 +82,7 @@ def encode(contents: Contents) -> bytes:
 def _reference(entry: _Entry, sketch: bytes, channels: io.BytesIO) -> Reference:
     arrays = {name: np.frombuffer(_exactly(channels, 8 * entry.points), "<f8") for name in entry.channels}
     device = Device(*entry.device) if isinstance(entry.device, tuple) else entry.device
-    sample = Trajectory(arrays.pop("x"), arrays.pop("y"), **arrays, device=device)  # type: ignore[arg-type]
+    sample = Trajectory(arrays.pop("x"), arrays.pop("y"), **arrays, device=device)
     rating = Rating(entry.strength, tuple(Reason(*warning) for warning in entry.warnings))
     return Reference(entry.id, sample, sketch, entry.origin, rating, entry.attested_by)
 

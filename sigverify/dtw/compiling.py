@@ -3,10 +3,15 @@
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from numba import njit
 from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Numba compiles a callee again for each constant passed to it. These make a constant a plain value.
+any_int = cast(Callable[[int], int], np.int64)
+any_bool = cast(Callable[[bool], bool], np.bool_)
 
 # No fast-math: the kernels use infinity as a value, and NaN must stay visible.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -24,6 +29,11 @@ def kernel(function: Function) -> Function:
 def subroutine(function: Function) -> Function:
     """Compile `function` for use by kernels only. Having no Python entry point halves its compile time."""
     return cast(Function, njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """A subroutine with one caller. Compiling it as part of that caller takes less memory."""
+    return cast(Function, njit(inline="always", **_OPTIONS)(function))
 
 
 def before_first_compile(announce: Callable[[], None]) -> None:

@@ -13,7 +13,7 @@ from enum import StrEnum
 import numpy as np
 
 from sigverify.core.arrays import Floats32, Ints
-from sigverify.dtw.compiling import kernel, subroutine
+from sigverify.dtw.compiling import inlined, kernel, subroutine
 from sigverify.dtw.lanes import (
     LANES,
     add,
@@ -85,7 +85,7 @@ def as_columns(b: Floats32, width: int) -> Floats32:
     return out
 
 
-@subroutine
+@inlined
 def _band_steps(rows: int, columns: int, band: int) -> Floats32:
     """For each striped row, the first and last step at which its lane is inside the band."""
     height = stripe_height(rows)
@@ -100,7 +100,7 @@ def _band_steps(rows: int, columns: int, band: int) -> Floats32:
     return out
 
 
-@subroutine
+@inlined
 def _trace(table: Floats32, rows: int, columns: int) -> Ints:
     """Walk back through the table of a sweep. Ties go to the diagonal."""
     height = stripe_height(rows)

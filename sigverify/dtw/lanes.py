@@ -46,9 +46,7 @@ def _operation(result: Any, *parameters: Any) -> Callable[[Callable[..., Any]], 
         def typed(*given: Any) -> Any:
             def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
                 plain = [
-                    context.make_array(kind)(context, builder, value).data
-                    if isinstance(kind, types.Array)
-                    else value
+                    context.make_array(kind)(context, builder, value).data if isinstance(kind, types.Array) else value
                     for kind, value in zip(signature.args, values, strict=True)
                 ]
                 return emit(builder, *plain) or context.get_dummy_value()

@@ -24,7 +24,11 @@ def _contents(path: Path, wanted: Callable[[str], object]) -> Iterator[tuple[str
     elif path.name.lower().endswith(_TAR_SUFFIXES):
         with tarfile.open(path) as tar:
             for member in tar:
-                if member.isfile() and wanted(name := PurePosixPath(member.name).name) and (own := tar.extractfile(member)):
+                if (
+                    member.isfile()
+                    and wanted(name := PurePosixPath(member.name).name)
+                    and (own := tar.extractfile(member))
+                ):
                     yield name, own.read(_ENOUGH)
     elif wanted(path.name):
         with path.open("rb") as file:

@@ -46,7 +46,9 @@ class Corpus:
 
     def description(self) -> TrainingCorpus:
         writers = [writer.id for writer in self.writers]
-        return TrainingCorpus(name=self.name, source=SOURCES[self.name], terms=_TERMS, checksum=self.checksum, writers=writers)
+        return TrainingCorpus(
+            name=self.name, source=SOURCES[self.name], terms=_TERMS, checksum=self.checksum, writers=writers
+        )
 
 
 def _place_of(name: str) -> _Place | None:

@@ -59,7 +59,11 @@ class Evaluation(NamedTuple):
             corpus: {f"{kind}_eer": rate.eer for kind in ("skilled", "random") if (rate := getattr(summary, kind))}
             for corpus, summary in self.report.corpora.items()
         }
-        measured = {f"{corpus}, {self.report.protocol}, {self.report.references} references": own for corpus, own in rates.items() if own}
+        measured = {
+            f"{corpus}, {self.report.protocol}, {self.report.references} references": own
+            for corpus, own in rates.items()
+            if own
+        }
         return fit_bundle(name, MultiDtw(), self.batches, [corpus.description() for corpus in corpora], measured)
 
 
@@ -74,7 +78,9 @@ def evaluate(
 ) -> Evaluation:
     """Score `verifier`, or with None fit fusion and calibration afresh for each fold."""
     if protocol not in PROTOCOLS:
-        raise EvaluationError("unknown_protocol", f"There is no protocol {protocol!r}. Choose from: {', '.join(PROTOCOLS)}.")
+        raise EvaluationError(
+            "unknown_protocol", f"There is no protocol {protocol!r}. Choose from: {', '.join(PROTOCOLS)}."
+        )
     writers, batches = [writer for corpus in corpora for writer in corpus.writers], []
     if verifier is None:
         for own in progress(collect_batches(MultiDtw(), writers), "Comparing", len(writers)):

@@ -10,10 +10,11 @@ from joblib import Parallel, delayed
 from sigverify.core.errors import EnrollmentError, QualityError
 from sigverify.core.policy import Policy
 from sigverify.core.result import Decision
+from sigverify.core.template import Template
 from sigverify.core.trajectory import Trajectory
+from sigverify.evaluation.plain_dtw import PlainDtw
 from sigverify.evaluation.protocols import Protocol, Split
 from sigverify.fitting.writers import Writer, strangers_to
-from sigverify.evaluation.plain_dtw import PlainDtw
 from sigverify.online.preprocessing import prepare
 from sigverify.verifier import Verifier
 
@@ -36,11 +37,14 @@ class Trial(NamedTuple):
     baseline: float | None
 
 
-def _trials_of(verifier: Verifier, writer: Writer, draw: int, split: Split, policy: Policy, with_baseline: bool) -> list[Trial]:
+def _trials_of(
+    verifier: Verifier, writer: Writer, draw: int, split: Split, policy: Policy, with_baseline: bool
+) -> list[Trial]:
     motions = []
     for reference in split.references:
         with contextlib.suppress(QualityError):
             motions.append(prepare(reference))
+    template: Template | None
     try:
         template, enrolled = verifier.enroll(split.references), True
     except EnrollmentError:

@@ -69,7 +69,9 @@ def _scores(trials: Sequence[Trial], label: str, field: str = "score") -> Floats
 def resampled_eers(trials: Sequence[Trial], label: str, field: str = "score", seed: int = SEED) -> Floats:
     """The EER against `label` on all writers, then on each resampling of them. One seed gives one resampling."""
     index = {key: i for i, key in enumerate(sorted({(trial.corpus, trial.writer) for trial in trials}))}
-    owners = [index[trial.corpus, trial.writer] for side in ("genuine", label) for trial in trials if trial.label == side]
+    owners = [
+        index[trial.corpus, trial.writer] for side in ("genuine", label) for trial in trials if trial.label == side
+    ]
     return weighted_eers(
         genuine=_scores(trials, "genuine", field),
         impostor=_scores(trials, label, field),
@@ -83,7 +85,9 @@ def eer_of(trials: Sequence[Trial], label: str, field: str = "score") -> float:
 
 
 def _error_rate(trials: Sequence[Trial], label: str) -> ErrorRate | None:
-    own = {name: eer_of(some, label) for name, some in _grouped(trials, "corpus", "writer").items() if _has(some, label)}
+    own = {
+        name: eer_of(some, label) for name, some in _grouped(trials, "corpus", "writer").items() if _has(some, label)
+    }
     if not own:
         return None
     rates = resampled_eers(trials, label)
@@ -99,7 +103,10 @@ def _error_rate(trials: Sequence[Trial], label: str) -> ErrorRate | None:
 def outcome_shares(trials: Sequence[Trial]) -> dict[str, dict[str, float]]:
     by_label = _grouped(trials, "label")
     return {
-        label: {each.value: _percent(np.mean([trial.decision is each for trial in by_label[label]]).item()) for each in Decision}
+        label: {
+            each.value: _percent(np.mean([trial.decision is each for trial in by_label[label]]).item())
+            for each in Decision
+        }
         for label in LABELS
         if label in by_label
     }

@@ -61,7 +61,9 @@ def fit_bundle(
         if in_order(channels) in calibrated
     ]
     used = {batch.writer for batch in batches}
-    seen = [each.model_copy(update={"writers": [w for w in each.writers if f"{each.name}/{w}" in used]}) for each in corpora]
+    seen = [
+        each.model_copy(update={"writers": [w for w in each.writers if f"{each.name}/{w}" in used]}) for each in corpora
+    ]
     manifest = Manifest(
         name=name,
         matcher=matcher.id,

@@ -84,7 +84,9 @@ def _reject_cuts(scored: Sequence[Scored], lines: dict[frozenset[str], _Line]) -
 
 def _calibrations_for(scored: Sequence[Scored], references: int) -> Iterator[Calibration]:
     def made(device: CalibratedDevice, channels: frozenset[str], line: _Line, *cuts: Floats) -> Iterator[Calibration]:
-        accept, reject = ([(rate, round(cut, 4)) for rate, cut in zip(RATES, each, strict=True) if np.isfinite(cut)] for each in cuts)
+        accept, reject = (
+            [(rate, round(cut, 4)) for rate, cut in zip(RATES, each, strict=True) if np.isfinite(cut)] for each in cuts
+        )
         if _DEFAULT.false_accept_rate in dict(accept) and _DEFAULT.false_reject_rate in dict(reject):
             yield Calibration(
                 device=device,

@@ -84,9 +84,9 @@ def _batches_of(matcher: PenMatcher, writer: Writer, strangers: list[Trajectory]
     shared = frozenset.intersection(*(traits_of(motion.sample).channels for motion in everything))
     web = {} if by_finger else {motion: _on_the_web(motion) for motion in everything}
 
-    def setups(references: list[Motion], probes: dict[Label, list[Motion]]) -> Iterator[
-        tuple[Capture, frozenset[str], list[Motion], dict[Label, list[Motion]]]
-    ]:
+    def setups(
+        references: list[Motion], probes: dict[Label, list[Motion]]
+    ) -> Iterator[tuple[Capture, frozenset[str], list[Motion], dict[Label, list[Motion]]]]:
         if by_finger:
             yield Capture.FINGER, TIME, references, {Label.GENUINE: probes[Label.GENUINE]}
             return
@@ -122,14 +122,13 @@ def _batches_of(matcher: PenMatcher, writer: Writer, strangers: list[Trajectory]
                     if motions:
                         rows = [matcher.compare(panel.state, each.limited_to(channels)).distances for each in motions]
                         place = writer.key, writer.corpus, writer.fold, count, draw, capture, channels, label
-                        batches.append(Batch(*place, len(sittings) > 1, panel.consistency.caution, np.array(rows, np.float32)))
+                        batches.append(
+                            Batch(*place, len(sittings) > 1, panel.consistency.caution, np.array(rows, np.float32))
+                        )
     return batches
 
 
 def collect_batches(matcher: PenMatcher, writers: Sequence[Writer]) -> Iterator[list[Batch]]:
     """Each writer's batches in turn."""
-    tasks = (
-        delayed(_batches_of)(matcher, writer, strangers_to(writer, writers, 4 * _STRANGERS))
-        for writer in writers
-    )
+    tasks = (delayed(_batches_of)(matcher, writer, strangers_to(writer, writers, 4 * _STRANGERS)) for writer in writers)
     yield from Parallel(-1, prefer="threads", return_as="generator")(tasks)

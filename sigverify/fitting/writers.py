@@ -38,9 +38,13 @@ def strangers_to(writer: Writer, everyone: Sequence[Writer], count: int) -> list
     They come from the same corpus and fold, so no device tells them apart and no model has seen them.
     """
     others = [
-        other.genuines for other in everyone if (other.corpus, other.fold) == (writer.corpus, writer.fold) and other.id != writer.id
+        other.genuines
+        for other in everyone
+        if (other.corpus, other.fold) == (writer.corpus, writer.fold) and other.id != writer.id
     ]
     rng = writer.random("strangers")
-    shuffled = [[own[i] for i in rng.permutation(len(own))] for own in (others[i] for i in rng.permutation(len(others)))]
+    shuffled = [
+        [own[i] for i in rng.permutation(len(own))] for own in (others[i] for i in rng.permutation(len(others)))
+    ]
     in_turn = (sample for turn in itertools.zip_longest(*shuffled) for sample in turn if sample is not None)
     return list(itertools.islice(in_turn, count))

@@ -53,7 +53,9 @@ def _angles(columns: Columns) -> dict[str, Floats]:
     if largest > 360:
         raise FormatError("ambiguous", "The angles are neither degrees nor radians. Convert them to one of those.")
     unnamed = "deg" if largest > 2 * np.pi + 0.01 else "rad"
-    return {name: np.radians(values) if (unit or unnamed) == "deg" else values for name, (unit, values) in found.items()}
+    return {
+        name: np.radians(values) if (unit or unnamed) == "deg" else values for name, (unit, values) in found.items()
+    }
 
 
 def _marked_strokes(columns: Columns) -> Floats | Ints | None:

@@ -64,7 +64,9 @@ def _trajectory(value: Any) -> Trajectory:
     if document.t is None and document.rate is not None:
         channels["t"] = np.arange(len(document.x)) / document.rate
     device = document.device
-    return Trajectory(**channels, device=Device(device.kind, device.name) if isinstance(device, DeviceDocument) else device)
+    return Trajectory(
+        **channels, device=Device(device.kind, device.name) if isinstance(device, DeviceDocument) else device
+    )
 
 
 def read(source: Source) -> list[Trajectory]:

@@ -57,7 +57,9 @@ def richest_channels(bundle: Bundle) -> frozenset[str]:
     return max((frozenset(fusion.channels) for fusion in bundle.fusion.fusions), key=len, default=frozenset())
 
 
-def scorer_for(bundle: Bundle, condition: Condition, channels: frozenset[str], references: int, policy: Policy) -> Scorer:
+def scorer_for(
+    bundle: Bundle, condition: Condition, channels: frozenset[str], references: int, policy: Policy
+) -> Scorer:
     def calibration_as(device: CalibratedDevice | None) -> Calibration | None:
         parts = [part for part in bundle.manifest.calibrations if part.device == device]
         return _for_count(parts, channels, references)
@@ -70,4 +72,6 @@ def scorer_for(bundle: Bundle, condition: Condition, channels: frozenset[str], r
     reject = _cut_at(calibration.reject, policy.false_reject_rate, "false_reject_rate")
     # Where the two cuts cross, the stricter governs accept, and the scores between them go to review.
     cuts = (max(accept, reject), min(accept, reject)) if own else (None, None)
-    return Scorer(calibration.slope * np.array(fusion.weights), calibration.slope * fusion.bias + calibration.offset, *cuts)
+    return Scorer(
+        calibration.slope * np.array(fusion.weights), calibration.slope * fusion.bias + calibration.offset, *cuts
+    )

@@ -3,21 +3,21 @@
 import numpy as np
 
 from sigverify.core.arrays import Floats, Ints
-from sigverify.dtw.compiling import subroutine
+from sigverify.dtw.compiling import inlined, subroutine
 
 MAX_PAUSE_SECONDS = 0.5
 _JITTER_REACH = 4
 _LOST_POINT_STEP = 1.75  # In usual steps. A longer one is a lost point or a lift, not jitter.
 
 
-@subroutine
+@inlined
 def _median_step(steps: Floats) -> float:
     """The median of the positive steps, by bisection on a log scale, which compiles faster than a sort."""
     low, high = 1e-7, MAX_PAUSE_SECONDS
     for _ in range(14):
         middle, balance = np.sqrt(low * high), 0
         for i in range(len(steps)):
-            balance += np.int64(steps[i] > middle) - np.int64((steps[i] > 0) & (steps[i] <= middle))
+            balance += 1 if steps[i] > middle else -1 if steps[i] > 0 else 0
         low, high = (middle, high) if balance > 0 else (low, middle)
     return float(high)
 
@@ -37,18 +37,20 @@ def _roughness(points: Floats, t: Floats, stroke: Ints) -> float:
     return total
 
 
-@subroutine
+@inlined
 def _forward_steps(t: Floats) -> tuple[Floats, float]:
     """Steps that are all positive and no longer than a pause may be, and the usual step."""
     n = len(t)
     steps = np.empty(n - 1)
-    before = t[0]
     for i in range(1, n):
-        # The median of three leaves a sound clock as it is, and removes a lone wild stamp.
-        a, b, c = t[i - 1], t[i], t[min(i + 1, n - 1)]
-        now = max(min(a, b), min(max(a, b), c))
+        steps[i - 1] = t[i] - t[i - 1]
+    usual, before = _median_step(steps), t[0]
+    for i in range(1, n):
+        now, after = t[i], t[min(i + 1, n - 1)]
+        if before <= after and not before <= now <= after:
+            # A lone wild stamp. Beside a lift, it goes to the nearer side.
+            now = (before + after) / 2 if after - before < 3 * usual else min(max(now, before), after)
         steps[i - 1], before = min(now - before, MAX_PAUSE_SECONDS), now
-    usual = _median_step(steps)
     first = 0
     for i in range(n - 1):
         if steps[i] < 0:
@@ -64,7 +66,7 @@ def _forward_steps(t: Floats) -> tuple[Floats, float]:
     return steps, usual
 
 
-@subroutine
+@inlined
 def repaired_clock(points: Floats, t: Floats, stroke: Ints) -> tuple[Floats, float]:
     """Strictly rising seconds from 0, with pauses capped, and the usual step. Takes at least two points."""
     n = len(t)

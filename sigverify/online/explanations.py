@@ -8,7 +8,7 @@ import numpy as np
 from sigverify.core.arrays import Bools, Floats32, Ints
 from sigverify.core.differences import MarkedPath
 from sigverify.core.result import Reason
-from sigverify.dtw.compiling import kernel, subroutine
+from sigverify.dtw.compiling import inlined, kernel
 from sigverify.online.preprocessing import Motion
 from sigverify.online.resampling import CONTACT, TILT_X, TILT_Y
 from sigverify.online.stroke_order import order_differs
@@ -18,6 +18,7 @@ _PACE_RATIO = 1.25
 _TILT_DEGREES = 15
 _LEAST_SPREAD = 1.4
 _UNUSUAL_COST = 3.0  # In spreads. A step between two genuine signatures costs about 1.7.
+_SHARE_OF_WORST = 0.4
 _SMOOTHING_REACH = 8
 _NOTABLE_SHARE = 0.3
 _THIRDS = ("first", "middle", "last")
@@ -28,7 +29,7 @@ _TILT = Reason("pen_angle", "The pen was held at another angle.")
 _IN_THIRD = [Reason(f"differs_in_{third}_third", f"The movement differs in the {third} third.") for third in _THIRDS]
 
 
-@subroutine
+@inlined
 def _marks(reference: Floats32, probe: Floats32, pairs: Ints, limit: float) -> tuple[Bools, Bools]:
     sums = np.empty(len(pairs) + 1)
     sums[0] = 0.0
@@ -37,9 +38,15 @@ def _marks(reference: Floats32, probe: Floats32, pairs: Ints, limit: float) -> t
         for c in range(PATH_CHANNELS):
             sums[k + 1] += abs(reference[pairs[k, 0], c] - probe[pairs[k, 1], c])
     theirs, own = np.empty(len(reference), np.bool_), np.empty(len(probe), np.bool_)
+    costs, worst = np.empty(len(pairs)), 0.0
     for k in range(len(pairs)):
         low, high = max(k - _SMOOTHING_REACH, 0), min(k + _SMOOTHING_REACH + 1, len(pairs))
-        theirs[pairs[k, 0]] = own[pairs[k, 1]] = (sums[high] - sums[low]) / (high - low) > limit
+        costs[k] = (sums[high] - sums[low]) / (high - low)
+        worst = max(worst, costs[k])
+    # One very different part shifts the scale of every channel, and so raises the cost elsewhere too.
+    limit = max(limit, _SHARE_OF_WORST * worst)
+    for k in range(len(pairs)):
+        theirs[pairs[k, 0]] = own[pairs[k, 1]] = costs[k] > limit
     return theirs, own
 
 

@@ -165,4 +165,6 @@ class MultiDtw:
     def compare(self, state: State, probe: Motion) -> Comparison:
         anchor, _, spread, mean, stability = state.summary
         references = state.frames, state.channels, state.starts, state.features
-        return Comparison(*_compare(anchor, spread, mean, stability, *references, probe.frames, probe.seconds, probe.strokes))
+        return Comparison(
+            *_compare(anchor, spread, mean, stability, *references, probe.frames, probe.seconds, probe.strokes)
+        )

@@ -7,14 +7,14 @@ import numpy as np
 
 from sigverify.core.arrays import Floats, Floats32, Ints
 from sigverify.core.reference import SKETCH_POINTS
-from sigverify.dtw.compiling import subroutine
+from sigverify.dtw.compiling import inlined
 from sigverify.online.spline import point_on_spline
 
 POINTS_PER_SKETCH_POINT = 4
 OUTLINE_POINTS = POINTS_PER_SKETCH_POINT * (SKETCH_POINTS - 1) + 1
 
 
-@subroutine
+@inlined
 def ink_outline(t: Floats, values: Floats, slopes: Floats, stroke: Ints, period: float) -> Floats32:
     """Points evenly spaced in the time spent on the surface.
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sigverify.core.arrays import Floats, Floats32, Ints
-from sigverify.dtw.compiling import kernel, subroutine
+from sigverify.dtw.compiling import inlined, kernel
 from sigverify.dtw.lanes import LANES, add, aligned_empty, gap, load, multiply, multiply_add, splat, store
 from sigverify.dtw.per_channel import channel_sweep
 from sigverify.online.affine import apply_affine, fit_affine, gap_between, mean_gap
@@ -22,7 +22,7 @@ FLOOR = 0.01  # Added to each distance, so that its logarithm is finite and calm
 _TEMPO_WINDOW = 20
 
 
-@subroutine
+@inlined
 def _tempo(pairs: Ints, stretch: float) -> float:
     """How far the local pace strays from the overall one."""
     total, windows = 0.0, 0
@@ -32,7 +32,7 @@ def _tempo(pairs: Ints, stretch: float) -> float:
     return total / max(windows, 1)
 
 
-@subroutine
+@inlined
 def _channel_gaps(a_frames: Floats32, a: Floats32, b_frames: Floats32, b: Floats32, pairs: Ints) -> Floats32:
     """For each channel, the mean gap where points match one to one; then the mean gap in its rate of change.
 
@@ -71,7 +71,9 @@ def pair_distances(a_frames: Floats32, a: Floats32, b_frames: Floats32, b: Float
         tilt += np.sqrt(lean_x**2 + lean_y**2)
         # Standardising hides a forger's slowness, so this compares speed in sizes per frame.
         i, j = max(i, 1), max(j, 1)
-        ratio = (gap_between(a_frames, i, a_frames, i - 1) + 0.003) / (gap_between(b_frames, j, b_frames, j - 1) + 0.003)
+        ratio = (gap_between(a_frames, i, a_frames, i - 1) + 0.003) / (
+            gap_between(b_frames, j, b_frames, j - 1) + 0.003
+        )
         pace += abs(np.log(np.float32(ratio)))
     independent, gaps = channel_sweep(a, b, unweighted), _channel_gaps(a_frames, a, b_frames, b, pairs)
     out = np.empty(PAIR_DISTANCES)

@@ -13,7 +13,7 @@ from sigverify.core.errors import FormatError
 from sigverify.core.limits import MAX_SIGNATURE_SECONDS
 from sigverify.core.strokes import find_strokes
 from sigverify.core.trajectory import IN_AIR, Trajectory
-from sigverify.dtw.compiling import kernel, subroutine
+from sigverify.dtw.compiling import inlined, kernel
 from sigverify.online.clock import repaired_clock
 from sigverify.online.outline import ink_outline
 from sigverify.online.quality import Measures, breadth_of, check_quality
@@ -52,7 +52,7 @@ class Motion:
         return replace(self, frames=frames, channels=self.channels & channels)
 
 
-@subroutine
+@inlined
 def _steady_clock(values: Floats) -> Floats:
     """The clock of a pen that moves at one speed, so that only the shape is left."""
     t = np.empty(len(values))
@@ -109,21 +109,13 @@ def prepare(sample: Trajectory, *, timed: bool = True) -> Motion:
     """Check and preprocess a sample. Raises `QualityError` if it cannot be a signature."""
     if not isinstance(sample, Trajectory):
         raise FormatError("not_a_sample", f"Expected a sample from read or loads, not {type(sample).__name__}.")
-    given: dict[str, tuple[Floats, ...]] = {}
-    if timed and sample.t is not None:
-        given["time"] = (sample.t,)
-        if sample.pressure is not None:
-            given["pressure"] = (sample.pressure,)
-        if sample.azimuth is not None and sample.altitude is not None:
-            given["tilt"] = (sample.azimuth, sample.altitude)
-    values, strokes, frames, outline = _prepare(
-        sample.x,
-        sample.y,
-        *given.get("time", (_ABSENT,)),
-        *given.get("pressure", (_ABSENT,)),
-        *given.get("tilt", (_ABSENT, _ABSENT)),
-        _strokes_of(sample),
-    )  # type: ignore[call-arg]
+    t = sample.t if timed and sample.t is not None else _ABSENT
+    pressure = sample.pressure if len(t) and sample.pressure is not None else _ABSENT
+    azimuth = altitude = _ABSENT
+    if len(t) and sample.azimuth is not None and sample.altitude is not None:
+        azimuth, altitude = sample.azimuth, sample.altitude
+    values, strokes, frames, outline = _prepare(sample.x, sample.y, t, pressure, azimuth, altitude, _strokes_of(sample))
     measures = Measures(*values)
     check_quality(measures)
-    return Motion(sample, frames, outline, measures.seconds, strokes, frozenset(given))
+    channels = frozenset(name for name, own in {"time": t, "pressure": pressure, "tilt": azimuth}.items() if len(own))
+    return Motion(sample, frames, outline, measures.seconds, strokes, channels)

@@ -7,7 +7,7 @@ import numpy as np
 from sigverify.core.arrays import Floats
 from sigverify.core.errors import QualityError
 from sigverify.core.limits import MAX_SIGNATURE_SECONDS
-from sigverify.dtw.compiling import subroutine
+from sigverify.dtw.compiling import inlined
 
 MIN_POINTS = 8
 MIN_SECONDS = 0.2  # Real signatures can last under half a second.
@@ -25,7 +25,7 @@ class Measures(NamedTuple):
     period: float
 
 
-@subroutine
+@inlined
 def breadth_of(points: Floats) -> float:
     n = len(points)
     x = y = xx = xy = yy = 0.0

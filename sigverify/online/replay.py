@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from sigverify.core.arrays import Floats, Floats32
 from sigverify.core.reference import SKETCH_POINTS
-from sigverify.dtw.compiling import kernel, subroutine
+from sigverify.dtw.compiling import inlined, kernel, subroutine
 from sigverify.online.affine import apply_affine, fit_affine, gap_between, mean_gap
 from sigverify.online.outline import POINTS_PER_SKETCH_POINT
 from sigverify.online.preprocessing import Motion
@@ -61,7 +61,7 @@ def _by_length(points: Floats32) -> Floats32:
     return out
 
 
-@subroutine
+@inlined
 def _take_least(values: Floats) -> int:
     least = 0
     for i in range(len(values)):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sigverify.core.arrays import Floats, Floats32, Ints
-from sigverify.dtw.compiling import subroutine
+from sigverify.dtw.compiling import any_int, inlined
 from sigverify.dtw.lanes import LANES, aligned_full, load, multiply_add, splat, store
 from sigverify.online.spline import point_on_spline
 
@@ -27,7 +27,7 @@ _REACH = 40
 _TAPS = _low_pass(12, _REACH)
 
 
-@subroutine
+@inlined
 def _interpolated(
     t: Floats, values: Floats, slopes: Floats, stroke: Ints, period: float, tick: float, count: int
 ) -> Floats32:
@@ -52,7 +52,7 @@ def _interpolated(
     return fine
 
 
-@subroutine
+@inlined
 def _centre_on_ink(frames: Floats32) -> None:
     ink = x = y = squares = 1e-12
     for i in range(len(frames)):
@@ -64,13 +64,13 @@ def _centre_on_ink(frames: Floats32) -> None:
         frames[i, X], frames[i, Y] = (frames[i, X] - x) / size, (frames[i, Y] - y) / size
 
 
-@subroutine
+@inlined
 def resampled_frames(t: Floats, values: Floats, slopes: Floats, stroke: Ints, period: float) -> Floats32:
     """Frames with the columns above. `t` rises strictly from 0, and `values` has the columns before CONTACT."""
     tick = max(1 / FRAME_RATE, t[-1] / (MAX_FRAMES - 1)) / _OVERSAMPLING
     length = max(int(t[-1] / (tick * _OVERSAMPLING) + 1e-6) + 1, 4)
     fine = _interpolated(t, values, slopes, stroke, period, tick, length * _OVERSAMPLING)
-    frames, smooth = np.empty((length, COLUMNS), np.float32), aligned_full(np.int64(LANES), 0.0)
+    frames, smooth = np.empty((length, COLUMNS), np.float32), aligned_full(any_int(LANES), 0.0)
     for i in range(length):
         total = splat(0.0)
         for k in range(len(_TAPS)):

@@ -4,7 +4,7 @@ import numpy as np
 
 from sigverify.core.arrays import Floats, Floats32
 from sigverify.core.reference import SKETCH_POINTS
-from sigverify.dtw.compiling import subroutine
+from sigverify.dtw.compiling import any_bool, any_int, inlined, subroutine
 from sigverify.dtw.dependent import NO_BAND, Cost, as_columns, as_rows, sweep_kernel
 from sigverify.online.affine import apply_affine, fit_affine, gap_between
 from sigverify.online.outline import POINTS_PER_SKETCH_POINT
@@ -20,7 +20,7 @@ _ROUNDING = 0.001  # What storing a sketch in bytes adds to a distance.
 _sweep = sweep_kernel(2, Cost.EUCLIDEAN)
 
 
-@subroutine
+@inlined
 def _nearest_on_path(path: Floats32, x: float, y: float, around: float) -> float:
     """The fractional index of the point of `path` that is nearest to (x, y), close to index `around`."""
     best, where = np.inf, around
@@ -56,7 +56,7 @@ def _movement(sketch: Floats32) -> Floats32:
     return weights
 
 
-@subroutine
+@inlined
 def _tempo_residual(places: Floats, weights: Floats32) -> float:
     """The typical change of local pace, as a share. Stroke ends that a slow device lost do not sway it."""
     paces = np.empty(SKETCH_POINTS)
@@ -76,14 +76,14 @@ def _tempo_residual(places: Floats, weights: Floats32) -> float:
     return float(np.exp(total))
 
 
-@subroutine
+@inlined
 def traced_residuals(sketch: Floats32, outline: Floats32, start: Floats32) -> tuple[float, float]:
     """The typical distance from the sketch's points to the outline's path, and the tempo residual.
 
     `start` is the outline's own sketch points, laid roughly over the sketch.
     """
-    rows, columns = as_rows(sketch, np.empty(0, np.float32), np.int64(2)), as_columns(start, np.int64(2))
-    pairs = _sweep(rows, columns, np.int64(SKETCH_POINTS), np.int64(NO_BAND), np.bool_(True))[1]
+    rows, columns = as_rows(sketch, np.empty(0, np.float32), any_int(2)), as_columns(start, any_int(2))
+    pairs = _sweep(rows, columns, any_int(SKETCH_POINTS), any_int(NO_BAND), any_bool(True))[1]
     places, matched = np.empty(SKETCH_POINTS), np.empty((SKETCH_POINTS, 2), np.float32)
     for k in range(len(pairs)):
         places[pairs[k, 0]] = pairs[k, 1] * POINTS_PER_SKETCH_POINT
@@ -107,7 +107,7 @@ def traced_residuals(sketch: Floats32, outline: Floats32, start: Floats32) -> tu
     return float(np.exp(best)), _tempo_residual(places, movement)
 
 
-@subroutine
+@inlined
 def timed_residual(sketch: Floats32, laid_over: Floats32) -> float:
     """The mean distance between points at the same times, after averaging out any jitter."""
     weights, total = _movement(sketch), 0.0

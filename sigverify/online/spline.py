@@ -3,12 +3,12 @@
 import numpy as np
 
 from sigverify.core.arrays import Floats
-from sigverify.dtw.compiling import subroutine
+from sigverify.dtw.compiling import inlined, subroutine
 
 _BRIDGE_SECONDS = 0.05  # Across a longer gap the curve fades into a straight line, so it cannot overshoot.
 
 
-@subroutine
+@inlined
 def spline_slopes(t: Floats, points: Floats) -> Floats:
     """The velocity at each point, from the spline's tridiagonal system."""
     n = len(t)

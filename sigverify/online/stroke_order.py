@@ -3,7 +3,7 @@
 import numpy as np
 
 from sigverify.core.arrays import Floats32
-from sigverify.dtw.compiling import subroutine
+from sigverify.dtw.compiling import inlined, subroutine
 from sigverify.online.affine import gap_between
 from sigverify.online.resampling import CONTACT
 from sigverify.online.time_functions import derivative
@@ -24,7 +24,7 @@ def _headings(frames: Floats32) -> Floats32:
     return headings
 
 
-@subroutine
+@inlined
 def order_differs(reference: Floats32, probe: Floats32) -> bool:
     """Finds each long stroke of the probe in the reference, by place and heading, and checks their order."""
     their_headings, own_headings = _headings(reference), _headings(probe)
@@ -41,7 +41,11 @@ def order_differs(reference: Floats32, probe: Floats32) -> bool:
                     cost = gap_between(reference, i, probe, j) + gap_between(their_headings, i, own_headings, j)
                     if cost < best and reference[i, CONTACT] > 0.5:
                         best, found = cost, i / len(reference)
-                fit, when, when_squared = fit + best / _PROBES, when + found / _PROBES, when_squared + found**2 / _PROBES
+                fit, when, when_squared = (
+                    fit + best / _PROBES,
+                    when + found / _PROBES,
+                    when_squared + found**2 / _PROBES,
+                )
             # A stroke whose points land all over the reference was not found at all.
             together = np.sqrt(max(when_squared - when**2, 0.0)) < 0.05 + 0.4 * (end - first) / len(probe)
             if fit < _CLOSE_FIT and together:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sigverify.core.arrays import Floats32, Ints
-from sigverify.dtw.compiling import kernel, subroutine
+from sigverify.dtw.compiling import any_bool, any_int, inlined, kernel, subroutine
 from sigverify.dtw.dependent import NO_BAND, Cost, as_columns, as_rows, sweep_kernel
 from sigverify.dtw.lanes import LANES, add, aligned_full, load, multiply, multiply_add, splat, store
 from sigverify.online.resampling import CONTACT, PRESSURE, X, Y
@@ -34,9 +34,9 @@ def derivative(values: Floats32) -> Floats32:
     return out
 
 
-@subroutine
+@inlined
 def _standardise(channels: Floats32) -> None:
-    n, work = len(channels), aligned_full(np.int64(LANES), 0.0)
+    n, work = len(channels), aligned_full(any_int(LANES), 0.0)
     total, squares = splat(0.0), splat(0.0)
     for i in range(n):
         total = add(total, load(channels, i * LANES))
@@ -77,7 +77,12 @@ def time_functions(frames: Floats32, angle: float) -> Floats32:
         out[i, 6], out[i, 7] = np.sqrt(speeding_up[i, 0] ** 2 + (speed * turning) ** 2), speeding_up[i, 0]
         out[i, 8], out[i, 9] = frames[i, PRESSURE], position[i, 1]
         out[i, 10], out[i, 11] = acceleration[i, 0], acceleration[i, 1]
-        out[i, 12], out[i, 13], out[i, 14], out[i, 15] = speed * turning, log_turning, position[i, 0], frames[i, CONTACT]
+        out[i, 12], out[i, 13], out[i, 14], out[i, 15] = (
+            speed * turning,
+            log_turning,
+            position[i, 0],
+            frames[i, CONTACT],
+        )
     _standardise(out)
     return out
 
@@ -85,8 +90,8 @@ def time_functions(frames: Floats32, angle: float) -> Floats32:
 @kernel
 def align(a: Floats32, b: Floats32, weights: Floats32) -> tuple[float, Ints]:
     """The dependent distance between two sets of channels, per point, and its path."""
-    rows, columns = as_rows(a, weights, np.int64(PATH_CHANNELS)), as_columns(b, np.int64(PATH_CHANNELS))
-    total, pairs = _sweep(rows, columns, len(a), np.int64(NO_BAND), np.bool_(True))
+    rows, columns = as_rows(a, weights, any_int(PATH_CHANNELS)), as_columns(b, any_int(PATH_CHANNELS))
+    total, pairs = _sweep(rows, columns, len(a), any_int(NO_BAND), any_bool(True))
     return total / (len(a) + len(b)), pairs
 
 

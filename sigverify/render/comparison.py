@@ -35,7 +35,9 @@ class _Canvas:
 
     def segments(self, points: np.ndarray, chosen: np.ndarray, width: float, colour: str) -> None:
         for i in np.flatnonzero(chosen[1:]):
-            self._draw.line((points[i : i + 2] * _SUPERSAMPLING).ravel().tolist(), colour, round(width * _SUPERSAMPLING))
+            self._draw.line(
+                (points[i : i + 2] * _SUPERSAMPLING).ravel().tolist(), colour, round(width * _SUPERSAMPLING)
+            )
             for point in points[i : i + 2]:
                 self.dot(point, width / 2 - 0.25, colour)
 
@@ -60,8 +62,17 @@ def draw_comparison(differences: Differences, result: Result) -> Image.Image:
     top, width = 3 * _MARGIN, (_WIDTH - 3 * _MARGIN) / 2
     bottom = top + _PANEL_HEIGHT
     canvas = _Canvas(bottom + (len(lines) + 1) * _LINE_HEIGHT + 2 * _MARGIN)
-    canvas.text(_MARGIN, _MARGIN - 4, f"{result.decision.upper()}   score {result.score:.2f}", 28, _VERDICT_COLOURS[result.decision])
-    panels = {"This signature": differences.probe, f"Nearest reference ({differences.reference_id})": differences.reference}
+    canvas.text(
+        _MARGIN,
+        _MARGIN - 4,
+        f"{result.decision.upper()}   score {result.score:.2f}",
+        28,
+        _VERDICT_COLOURS[result.decision],
+    )
+    panels = {
+        "This signature": differences.probe,
+        f"Nearest reference ({differences.reference_id})": differences.reference,
+    }
     extent = np.max([np.ptp(path.points, axis=0) for path in panels.values()], axis=0)
     scale = float(np.min(np.array([width - 2 * _MARGIN, _PANEL_HEIGHT - 4 * _MARGIN]) / np.maximum(extent, 1e-6)))
     for column, (title, path) in enumerate(panels.items()):

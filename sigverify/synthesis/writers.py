@@ -96,6 +96,6 @@ def _recorded(plan: Plan, grip: complex, rng: np.random.Generator, tremor: float
         pressure=np.ceil(pressure * _PRESSURE_LEVELS) / _PRESSURE_LEVELS,
         azimuth=np.round(np.angle(lean) % (2 * np.pi), 2),
         altitude=np.round(np.arccos(np.abs(lean).clip(max=0.95)), 2),
-        stroke=strokes_from_contact(touching),
+        stroke=strokes_from_contact(np.asarray(touching)),
         device="pen",
     )

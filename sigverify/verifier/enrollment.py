@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from sigverify.core.errors import EnrollmentError, QualityError, UnusableSampleError
 from sigverify.core.limits import MAX_REFERENCES
+from sigverify.core.reference import Origin
+from sigverify.core.template import Template
 from sigverify.core.trajectory import Trajectory
 from sigverify.online.consistency import misfits
 from sigverify.online.preprocessing import Motion, prepare
@@ -46,7 +48,28 @@ def check_distinct(motions: Sequence[Motion]) -> None:
 def check_consistent(motions: Sequence[Motion]) -> None:
     outside = misfits(motions)
     if len(outside) == len(motions):
-        raise EnrollmentError("inconsistent", f"{_numbered(outside)} do not look like one signature. Sign again.", outside)
+        raise EnrollmentError(
+            "inconsistent", f"{_numbered(outside)} do not look like one signature. Sign again.", outside
+        )
     if outside:
         verb = "does" if len(outside) == 1 else "do"
-        raise EnrollmentError("inconsistent", f"{_numbered(outside)} {verb} not look like the others. Sign again.", outside)
+        raise EnrollmentError(
+            "inconsistent", f"{_numbered(outside)} {verb} not look like the others. Sign again.", outside
+        )
+
+
+def check_attestation(attested_by: str | None) -> None:
+    named = isinstance(attested_by, str) and attested_by.isprintable() and attested_by.strip()
+    if attested_by is not None and not named:
+        raise EnrollmentError("bad_attestation", "attested_by must name who identified the signer, on one line.")
+
+
+def next_to_retire(template: Template, *, attested: bool) -> str | None:
+    """In a full template, the oldest admission. An enrolled reference never makes room."""
+    if len(template.references) < MAX_REFERENCES:
+        return None
+    for origin in (Origin.ADMITTED, Origin.ATTESTED) if attested else (Origin.ADMITTED,):
+        for reference in template.references:
+            if reference.origin is origin:
+                return reference.id
+    return None

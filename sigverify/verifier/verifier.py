@@ -25,7 +25,13 @@ from sigverify.online.multi_dtw import MultiDtw
 from sigverify.online.preprocessing import Motion, prepare
 from sigverify.online.replay import find_original, sketch_of
 from sigverify.verifier import reasons
-from sigverify.verifier.enrollment import check_consistent, check_distinct, usable_motions
+from sigverify.verifier.enrollment import (
+    check_attestation,
+    check_consistent,
+    check_distinct,
+    next_to_retire,
+    usable_motions,
+)
 from sigverify.verifier.panel import Panel, PenMatcher, build_panel, cache_name, motions_of, panel_of, survey
 
 _DEFAULT_POLICY = Policy()
@@ -96,8 +102,7 @@ class Verifier:
         Pass the `policy` that accepted it. `attested_by` names whoever identified the signer another way; the
         sample then needs no score, though it must still be fresh and look like the references.
         """
-        if attested_by is not None and not (isinstance(attested_by, str) and attested_by.strip().isprintable() and attested_by.strip()):
-            raise EnrollmentError("bad_attestation", "attested_by must name who identified the signer, on one line.")
+        check_attestation(attested_by)
         motion = prepare(sample)
         result = self._verify(template, motion, _checked(policy))
         if reasons.REPLAY in result.reasons:
@@ -108,7 +113,7 @@ class Verifier:
         remembering = replace(template, revision=template.revision + 1, remembered=template.remembering(sketch))
         if attested_by is None and (objection := self._objection_of_originals(template, motion, _checked(policy))):
             return Update(False, remembering, (objection,))
-        retired = _next_to_retire(template, attested=attested_by is not None)
+        retired = next_to_retire(template, attested=attested_by is not None)
         if retired is None and len(template.references) >= MAX_REFERENCES:
             return Update(False, remembering, (reasons.FULL,))
         kept = remembering if retired is None else remembering.without(retired)
@@ -159,7 +164,9 @@ class Verifier:
             found = [reasons.verdict(decision, reaches_accept)]
             if not reaches_accept:
                 found += explain(panel.motions, nearest, panel.consistency.spread, probe)
-            found += reasons.circumstances(pairing, calibrated=cuts.accept is not None, caution=panel.consistency.caution)
+            found += reasons.circumstances(
+                pairing, calibrated=cuts.accept is not None, caution=panel.consistency.caution
+            )
         return Result(
             decision=decision,
             score=score,
@@ -186,21 +193,14 @@ class Verifier:
         match = self._match(originals, motion, Policy(false_accept_rate=strictest))
         if match.pairing.weaker_kind or match.pairing.condition is Condition.UNTIMED:
             return reasons.OTHER_DEVICE
-        return None if match.cuts.decide(match.score - _ADMISSION_MARGIN) is Decision.ACCEPT else reasons.FAR_FROM_ORIGINALS
+        return (
+            None
+            if match.cuts.decide(match.score - _ADMISSION_MARGIN) is Decision.ACCEPT
+            else reasons.FAR_FROM_ORIGINALS
+        )
 
 
 def _checked(policy: Policy | None) -> Policy:
     if not isinstance(policy, Policy | None):
         raise PolicyError("bad_policy", "Expected a Policy. Read JSON with Policy.from_json.")
     return policy or _DEFAULT_POLICY
-
-
-def _next_to_retire(template: Template, *, attested: bool) -> str | None:
-    """In a full template, the oldest admission. An enrolled reference never makes room."""
-    if len(template.references) < MAX_REFERENCES:
-        return None
-    for origin in (Origin.ADMITTED, Origin.ATTESTED) if attested else (Origin.ADMITTED,):
-        for reference in template.references:
-            if reference.origin is origin:
-                return reference.id
-    return None

@@ -29,8 +29,15 @@ def test_it_gives_back_the_signatures_and_the_same_result(verifier, template, wr
     assert verifier.verify(opened, writer.genuine(5)) == verifier.verify(template, writer.genuine(5))
 
 
-@pytest.mark.parametrize("spoil", [lambda name, cache: {}, lambda name, cache: {"older-model": cache},
-                                   lambda name, cache: {name: cache[:-2]}, lambda name, cache: {name: b"\xff" * len(cache)}])
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda name, cache: {},
+        lambda name, cache: {"older-model": cache},
+        lambda name, cache: {name: cache[:-2]},
+        lambda name, cache: {name: b"\xff" * len(cache)},
+    ],
+)
 def test_a_missing_stale_or_broken_cache_is_recomputed(verifier, template, writer, spoil):
     spoilt = replace(template, caches=spoil(*next(iter(template.caches.items()))))
     assert verifier.verify(spoilt, writer.genuine(5)) == verifier.verify(template, writer.genuine(5))

@@ -49,7 +49,11 @@ def test_by_hand():
 
 
 @given(
-    st.integers(1, 70), st.integers(1, 70), st.sampled_from(list(dtw.Cost)), st.none() | st.integers(1, 12), st.booleans()
+    st.integers(1, 70),
+    st.integers(1, 70),
+    st.sampled_from(list(dtw.Cost)),
+    st.none() | st.integers(1, 12),
+    st.booleans(),
 )
 def test_any_lengths_band_and_weights_match_the_textbook(n, m, cost, band, weighted):
     a, b = series(n, 2, n), series(m, 2, 100 + m)

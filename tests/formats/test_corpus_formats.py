@@ -9,14 +9,32 @@ import sigverify as sv
 from sigverify.formats import detect
 from tests.support import fails
 
-SVC = "5\n10 20 1000 0 1350 600 100\n11 22 1010 1 1800 450 1023\n12 22 1020 2 900 300 0\n13 25 1030 3 900 300 200\n30 5 1200 0 0 900 300\n"
-HWR = "ABCDE-012_345_678 5\n\t 1 2 100 1350 600\n\t 2 4 -1 114644888 -1\n\t 0 0 -4 0 0\n\t 3 5 0 1800 450\n\t 4 9 1023 900 300\n"
+SVC = """5
+10 20 1000 0 1350 600 100
+11 22 1010 1 1800 450 1023
+12 22 1020 2 900 300 0
+13 25 1030 3 900 300 200
+30 5 1200 0 0 900 300
+"""
+HWR = """ABCDE-012_345_678 5
+\t 1 2 100 1350 600
+\t 2 4 -1 114644888 -1
+\t 0 0 -4 0 0
+\t 3 5 0 1800 450
+\t 4 9 1023 900 300
+"""
 SUSIG = "X, Y, TStamp, Pres., EndPts\nDataSize: 3\n5 6 100 10 0\n7 8 105 20 1\n9 4 221 30 0\n"
 
 
 def fpg(rows, count=None, bits=32):
     header = bytearray(b"FPG ".ljust(60, b"\0"))
-    for layout, at, value in (("<H", 4, 60), ("<H", 16, bits), ("<I", 26, 5), ("<I", 30, count or len(rows)), ("<I", 36, 100)):
+    for layout, at, value in (
+        ("<H", 4, 60),
+        ("<H", 16, bits),
+        ("<I", 26, 5),
+        ("<I", 30, count or len(rows)),
+        ("<I", 36, 100),
+    ):
         struct.pack_into(layout, header, at, value)
     return bytes(header) + np.array(rows, "<f4").tobytes()
 
@@ -122,4 +140,7 @@ def test_real_files_are_recognised_and_match_a_plain_parse(real_files, svc):
     assert (detect(path), sample.device) == ("mobisig", "finger")
     assert sample.t[-1] == pytest.approx((rows[-1, 2] - rows[0, 2]) / 1000)
     # Android starts each stroke with a velocity of exactly 0.
-    assert np.flatnonzero(np.diff(sample.stroke, prepend=-1)).tolist() == np.flatnonzero(~rows[:, 5:7].any(axis=1)).tolist()
+    assert (
+        np.flatnonzero(np.diff(sample.stroke, prepend=-1)).tolist()
+        == np.flatnonzero(~rows[:, 5:7].any(axis=1)).tolist()
+    )

@@ -42,7 +42,12 @@ def test_angles_in_degrees_or_radians():
 
 @pytest.mark.parametrize(
     ("column", "values"),
-    [("pen_down", "1 1 0 0 1"), ("PenUp", "false false TRUE true false"), ("pressure", "3 5 0 0 4"), ("stroke", "1 1 -1 -1 2")],
+    [
+        ("pen_down", "1 1 0 0 1"),
+        ("PenUp", "false false TRUE true false"),
+        ("pressure", "3 5 0 0 4"),
+        ("stroke", "1 1 -1 -1 2"),
+    ],
 )
 def test_each_way_of_marking_a_lift(column, values):
     rows = "".join(f"{i},{i * i},{value}\n" for i, value in enumerate(values.split()))

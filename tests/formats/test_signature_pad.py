@@ -19,9 +19,15 @@ def points(stroke, **extra):
         [points(stroke) for stroke in STROKES],
         [{"color": "black", "points": points(stroke)} for stroke in STROKES],
         [{"points": points(stroke)} for stroke in STROKES],
-        [{"penColor": "red", "compositeOperation": "source-over", "points": points(stroke, pressure=0.5)} for stroke in STROKES],
+        [
+            {"penColor": "red", "compositeOperation": "source-over", "points": points(stroke, pressure=0.5)}
+            for stroke in STROKES
+        ],
         [{"points": points([map(str, point) for point in stroke])} for stroke in STROKES],
-        [*({"points": points(s)} for s in STROKES), {"compositeOperation": "destination-out", "points": points([(1, 1, 2000)])}],
+        [
+            *({"points": points(s)} for s in STROKES),
+            {"compositeOperation": "destination-out", "points": points([(1, 1, 2000)])},
+        ],
     ],
 )
 def test_every_version_gives_the_same_trajectory(data):
@@ -40,13 +46,19 @@ def test_missing_or_equal_times_are_absent(time):
 
 
 def test_measured_pressure_is_kept_and_a_final_zero_is_not_a_lift():
-    sample = sv.loads([{"points": [point | {"pressure": p} for point, p in zip(points(STROKES[0]), (0.2, 0.6, 0), strict=True)]}])
+    sample = sv.loads(
+        [{"points": [point | {"pressure": p} for point, p in zip(points(STROKES[0]), (0.2, 0.6, 0), strict=True)]}]
+    )
     assert (sample.pressure.tolist(), sample.stroke.tolist(), sample.device) == ([0.2, 0.6, 0], [0, 0, 0], None)
 
 
 @pytest.mark.parametrize(
     ("data", "code"),
-    [([{"points": [{"x": 1}]}], "not_numeric"), ([{"points": 3}], "bad_stroke"), ('[[{"x": NaN, "y": 1}]]', "not_finite")],
+    [
+        ([{"points": [{"x": 1}]}], "not_numeric"),
+        ([{"points": 3}], "bad_stroke"),
+        ('[[{"x": NaN, "y": 1}]]', "not_finite"),
+    ],
 )
 def test_broken_data(data, code):
     with fails(sv.FormatError, code):

@@ -37,10 +37,17 @@ def test_pace(writer, pace, code):
 
 @pytest.mark.parametrize(
     ("start", "end", "code"),
-    [(0, 0.3, "differs_in_first_third"), (0.37, 0.63, "differs_in_middle_third"), (0.7, 1, "differs_in_last_third"), (0, 1, "differs_throughout")],
+    [
+        (0, 0.3, "differs_in_first_third"),
+        (0.37, 0.63, "differs_in_middle_third"),
+        (0.7, 1, "differs_in_last_third"),
+        (0, 1, "differs_throughout"),
+    ],
 )
 def test_where_it_differs(writer, start, end, code):
-    assert [each for each in reasons_for(writer, scribbled_over(writer.genuine(5), start, end)) if "differs" in each] == [code]
+    assert [
+        each for each in reasons_for(writer, scribbled_over(writer.genuine(5), start, end)) if "differs" in each
+    ] == [code]
 
 
 @pytest.mark.parametrize("seed", range(2, 8))
@@ -52,7 +59,9 @@ def test_stroke_order(seed):
 
 def test_lifts_and_pen_angle(writer):
     sample = writer.genuine(5)
-    assert "more_strokes" in reasons_for(writer, sample.replace(stroke=np.where(np.arange(len(sample)) % 40 < 3, -1, sample.stroke)))
+    assert "more_strokes" in reasons_for(
+        writer, sample.replace(stroke=np.where(np.arange(len(sample)) % 40 < 3, -1, sample.stroke))
+    )
     assert "pen_angle" in reasons_for(writer, sample.replace(azimuth=sample.azimuth + 1.5))
 
 

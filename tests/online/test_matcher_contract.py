@@ -21,7 +21,9 @@ def test_the_contract(matcher, count, channels, writer):
     references = [ready(sample) for sample in writer.genuines(count)]
     before = [reference.frames.copy() for reference in references]
     state = matcher.enroll(references)
-    genuine, stranger = (matcher.compare(state, ready(each.genuine(9))).distances for each in (writer, SyntheticWriter(0)))
+    genuine, stranger = (
+        matcher.compare(state, ready(each.genuine(9))).distances for each in (writer, SyntheticWriter(0))
+    )
     assert genuine.shape == (len(set(matcher.distance_names)),)
     assert np.isfinite([genuine, stranger]).all()
     assert genuine.mean() < stranger.mean()

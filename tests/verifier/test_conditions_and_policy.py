@@ -40,7 +40,9 @@ def test_tilt_says_that_the_device_is_a_pen(verifier, template, writer):
 @pytest.mark.parametrize("count", [1, 2, 3, 5, 10])
 def test_a_finger_needs_more_than_a_pen_and_an_unknown_device_most(verifier, writer, count):
     results = [
-        verifier.verify(verifier.enroll(on(device, each) for each in writer.genuines(count)), on(device, writer.genuine(20)))
+        verifier.verify(
+            verifier.enroll(on(device, each) for each in writer.genuines(count)), on(device, writer.genuine(20))
+        )
         for device in ("pen", "finger", None)
     ]
     pen, finger, unknown = (result.thresholds.accept for result in results)
@@ -49,7 +51,10 @@ def test_a_finger_needs_more_than_a_pen_and_an_unknown_device_most(verifier, wri
 
 def test_a_weaker_kind_in_a_mixed_template_gets_review_at_best(verifier, writer):
     template = verifier.enroll([*writer.genuines(5), *(on("finger", writer.genuine(i)) for i in range(5, 8))])
-    by_pen, by_finger = verifier.verify(template, writer.genuine(9)), verifier.verify(template, on("finger", writer.genuine(9)))
+    by_pen, by_finger = (
+        verifier.verify(template, writer.genuine(9)),
+        verifier.verify(template, on("finger", writer.genuine(9))),
+    )
     assert (by_pen.decision, by_pen.references) == ("accept", 5)
     assert (by_finger.decision, by_finger.references) == ("review", 3)
     assert "weaker_kind" in codes(by_finger)
@@ -80,19 +85,35 @@ def test_rates_move_the_thresholds_and_not_the_score(verifier, template, writer)
 
 
 def test_where_the_cuts_cross_the_stricter_governs_accept(verifier, template, writer):
-    crossed = verifier.verify(template, writer.genuine(5), sv.Policy(false_accept_rate=0.2, false_reject_rate=0.2)).thresholds
-    loose = verifier.verify(template, writer.genuine(5), sv.Policy(false_accept_rate=0.2, false_reject_rate=0.01)).thresholds
+    crossed = verifier.verify(
+        template, writer.genuine(5), sv.Policy(false_accept_rate=0.2, false_reject_rate=0.2)
+    ).thresholds
+    loose = verifier.verify(
+        template, writer.genuine(5), sv.Policy(false_accept_rate=0.2, false_reject_rate=0.01)
+    ).thresholds
     assert crossed.accept > loose.accept + 0.5
     assert crossed.reject < crossed.accept
 
 
-@pytest.mark.parametrize("rates", [{"false_accept_rate": 1e-5}, {"false_reject_rate": 1e-4}, {"false_accept_rate": 0.9}])
+@pytest.mark.parametrize(
+    "rates", [{"false_accept_rate": 1e-5}, {"false_reject_rate": 1e-4}, {"false_accept_rate": 0.9}]
+)
 def test_a_rate_that_the_data_cannot_support_is_refused(verifier, template, writer, rates):
     with fails(sv.PolicyError, "unsupported_rate", "supports"):
         verifier.verify(template, writer.genuine(5), sv.Policy(**rates))
 
 
-@pytest.mark.parametrize("text", ['{"false_accept_rate": 1}', '{"false_accept_rate": NaN}', '{"far": 0.01}', '{"accept_conditions": ["all"]}', "[", "3"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"false_accept_rate": 1}',
+        '{"false_accept_rate": NaN}',
+        '{"far": 0.01}',
+        '{"accept_conditions": ["all"]}',
+        "[",
+        "3",
+    ],
+)
 def test_a_malformed_policy(text):
     with fails(sv.PolicyError, "bad_policy"):
         sv.Policy.from_json(text)

@@ -24,7 +24,9 @@ def test_from_1_to_30_samples(verifier, writer):
         verifier.enroll(writer.genuine(0))
 
 
-@pytest.mark.parametrize("copy", [lambda sample: sample, lambda sample: transformed(sample, scale=2, degrees=9), as_web_capture])
+@pytest.mark.parametrize(
+    "copy", [lambda sample: sample, lambda sample: transformed(sample, scale=2, degrees=9), as_web_capture]
+)
 def test_copies_are_named(verifier, writer, copy):
     with fails(sv.EnrollmentError, "replay", "Samples 2 and 5") as caught:
         verifier.enroll([*writer.genuines(4), copy(writer.genuine(1))])
@@ -58,6 +60,9 @@ def test_an_unsteady_signature_enrols_with_a_stricter_accept(verifier, template,
 
 def test_a_simple_signature_gets_a_warning(verifier):
     t, rng = np.arange(50) / 100, np.random.default_rng(0)
-    ticks = [sv.Trajectory(t + 0.02 * np.sin(rng.uniform(9, 19) * t), np.sin(rng.uniform(7, 9) * t) / 5, t, device="pen") for _ in range(3)]
+    ticks = [
+        sv.Trajectory(t + 0.02 * np.sin(rng.uniform(9, 19) * t), np.sin(rng.uniform(7, 9) * t) / 5, t, device="pen")
+        for _ in range(3)
+    ]
     assert "simple" in warnings_of(verifier.enroll(ticks))
     assert verifier.enroll(ticks).strength < 0.4

@@ -25,7 +25,9 @@ COPIES = {
 def well_used(verifier, template, writer):
     """Full of references, and with more samples seen than it can remember."""
     for attempt in range(5, 225):
-        template = verifier.update(template, writer.genuine(attempt), attested_by="teller 7" if attempt > 40 else None).template
+        template = verifier.update(
+            template, writer.genuine(attempt), attested_by="teller 7" if attempt > 40 else None
+        ).template
     return template
 
 
@@ -61,7 +63,11 @@ def test_without_undoes_an_admission_but_not_the_memory_of_it(verifier, writer):
     change = verifier.update(template, writer.genuine(5))
     undone = change.template.without(change.reference_id)
     assert change.template.strength > template.strength
-    assert (undone.references, undone.strength, undone.warnings) == (template.references, template.strength, template.warnings)
+    assert (undone.references, undone.strength, undone.warnings) == (
+        template.references,
+        template.strength,
+        template.warnings,
+    )
     assert verifier.verify(undone, writer.genuine(6)).score == verifier.verify(template, writer.genuine(6)).score
     assert codes(verifier.verify(undone, writer.genuine(5))) == ["replay"]
     assert codes(verifier.verify(template.without("r1.2"), writer.genuine(1))) == ["replay"]
@@ -88,7 +94,10 @@ def test_only_the_originals_vouch_for_a_sample(verifier, template, writer):
 
 def test_a_loose_policy_remembers_but_does_not_loosen_admission(verifier, template, writer):
     loose = sv.Policy(false_accept_rate=0.2, false_reject_rate=0.01)
-    hesitant = (effects.retimed(writer.genuine(5), pace * effects.duration_of(writer.genuine(5))) for pace in np.arange(1, 3, 0.05))
+    hesitant = (
+        effects.retimed(writer.genuine(5), pace * effects.duration_of(writer.genuine(5)))
+        for pace in np.arange(1, 3, 0.05)
+    )
     sample = next(each for each in hesitant if verifier.verify(template, each).decision == "review")
     change = verifier.update(template, sample, policy=loose)
     assert (change.admitted, codes(change), len(change.template.remembered)) == (False, ["far_from_originals"], 1)

@@ -15,7 +15,10 @@ from tests.support import bare, codes, fails
 
 
 def test_genuine_forgery_and_stranger(verifier, template, writer):
-    genuine, forged, stranger = (verifier.verify(template, each) for each in (writer.genuine(5), writer.forgery(0), SyntheticWriter(1).genuine(0)))
+    genuine, forged, stranger = (
+        verifier.verify(template, each)
+        for each in (writer.genuine(5), writer.forgery(0), SyntheticWriter(1).genuine(0))
+    )
     assert [genuine.decision, forged.decision, stranger.decision] == ["accept", "reject", "reject"]
     assert genuine.score > 1 > -1 > forged.score > stranger.score
     assert codes(genuine) == ["match"]
@@ -39,7 +42,13 @@ def test_the_json_record(verifier, template, writer):
 
 def test_a_score_on_a_threshold_counts_for_the_signer_and_nan_never_accepts():
     decide = sv.Thresholds(accept=1.0, reject=-1.0).decide
-    assert [decide(score) for score in (1.0, 0.99, -1.0, -1.01, math.nan)] == ["accept", "review", "review", "reject", "review"]
+    assert [decide(score) for score in (1.0, 0.99, -1.0, -1.01, math.nan)] == [
+        "accept",
+        "review",
+        "review",
+        "reject",
+        "review",
+    ]
 
 
 def test_it_has_no_side_effects_and_is_the_same_on_threads(verifier, template, writer):
@@ -82,7 +91,9 @@ def test_placeholder_pressure_is_left_out(verifier, template, writer, values):
 @pytest.mark.parametrize("pace", [0.1, 0.3, 0.5, 0.7, 1])
 def test_hurrying_a_forgery_does_not_get_it_accepted(verifier, template, writer, pace):
     seconds = pace * duration_of(writer.genuine(0))
-    assert "accept" not in {verifier.verify(template, retimed(bare(writer.forgery(i)), seconds)).decision for i in range(10)}
+    assert "accept" not in {
+        verifier.verify(template, retimed(bare(writer.forgery(i)), seconds)).decision for i in range(10)
+    }
 
 
 def test_nan_never_reaches_a_decision(verifier, template, writer, monkeypatch):
@@ -90,13 +101,20 @@ def test_nan_never_reaches_a_decision(verifier, template, writer, monkeypatch):
     for x in (np.full(len(sample), np.nan), np.where(np.arange(len(sample)) == 40, np.nan, sample.x)):
         with fails(sv.FormatError, "not_finite"):
             verifier.verify(template, sample.replace(x=x))
-    monkeypatch.setattr("sigverify.online.multi_dtw.MultiDtw.compare", lambda self, *_: (np.full(len(self.distance_names), np.nan), 0))
+    monkeypatch.setattr(
+        "sigverify.online.multi_dtw.MultiDtw.compare", lambda self, *_: (np.full(len(self.distance_names), np.nan), 0)
+    )
     with fails(sv.ModelError, "not_finite"):
         verifier.verify(template, sample)
 
 
 @settings(max_examples=300)
-@given(seed=st.integers(0, 10**6), points=st.integers(0, 400), rate=st.floats(3, 3000), kinds=st.lists(st.integers(0, 4), min_size=5, max_size=5))
+@given(
+    seed=st.integers(0, 10**6),
+    points=st.integers(0, 400),
+    rate=st.floats(3, 3000),
+    kinds=st.lists(st.integers(0, 4), min_size=5, max_size=5),
+)
 def test_any_noise_is_refused_or_scored_and_never_accepted(verifier, template, seed, points, rate, kinds):
     rng = np.random.default_rng(seed)
     noises = [
@@ -107,7 +125,9 @@ def test_any_noise_is_refused_or_scored_and_never_accepted(verifier, template, s
         lambda: np.arange(points) * 1e-300,
     ]
     x, y, pressure, jitter, lifts = (noises[kind]() for kind in kinds)
-    sample = sv.Trajectory(x, y, (np.arange(points) + jitter) / rate, pressure, stroke=(lifts > 0) * (seed % 3 - 1), device="pen")
+    sample = sv.Trajectory(
+        x, y, (np.arange(points) + jitter) / rate, pressure, stroke=(lifts > 0) * (seed % 3 - 1), device="pen"
+    )
     try:
         result = verifier.verify(template, sample)
     except sv.QualityError:
