@@ -7,7 +7,7 @@ from sigverify.core.result import Reason
 from sigverify.core.trajectory import Trajectory
 
 SKETCH_POINTS = 128
-SKETCH_BYTES = 2 * SKETCH_POINTS
+SKETCH_BYTES = 4 * SKETCH_POINTS
 
 
 class Origin(StrEnum):
@@ -29,7 +29,7 @@ class Reference:
     id: str
     sample: Trajectory
     sketch: bytes = field(repr=False)
-    """The ink's path at 128 points, as signed bytes (x, y), by which copies are recognised."""
+    """The ink's path at 128 points, as pairs (x, y) of int16 LE, by which copies are recognised."""
     origin: Origin
     rating: Rating
     """The whole template's, once this reference had joined. Removing it brings back the one before."""

@@ -38,7 +38,7 @@ def _roughness(points: Floats, t: Floats, stroke: Ints) -> float:
 
 
 @inlined
-def _forward_steps(t: Floats) -> tuple[Floats, float]:
+def _forward_steps(t: Floats, stroke: Ints) -> tuple[Floats, float]:
     """Steps that are all positive and no longer than a pause may be, and the usual step."""
     n = len(t)
     steps = np.empty(n - 1)
@@ -52,17 +52,17 @@ def _forward_steps(t: Floats) -> tuple[Floats, float]:
             now = (before + after) / 2 if after - before < 3 * usual else min(max(now, before), after)
         steps[i - 1], before = min(now - before, MAX_PAUSE_SECONDS), now
     first = 0
-    for i in range(n - 1):
-        if steps[i] < 0:
-            steps[i] = usual
-        if steps[i] > 0 or i == n - 2:
-            # Points that share a stamp were spread over the tick that follows it.
-            tick = steps[i] if 0 < steps[i] < _LOST_POINT_STEP * usual else usual
-            share = tick / (i - first + 1)
-            for k in range(first, i):
-                steps[k] = share
-            steps[i] = max(steps[i] - share * (i - first), share, 1e-6)
-            first = i + 1
+    for last in range(n - 1):
+        if steps[last] < 0:
+            steps[last] = usual
+        if steps[last] > 0 or last == n - 2:
+            # Points that share a stamp also share the time to the next. Any surplus is a pause, or a lift's.
+            total, count, pause = steps[last] if steps[last] > 0 else usual, last - first + 1, last
+            share = min(total / count, usual)
+            for k in range(first, last + 1):
+                steps[k], pause = share, k if stroke[k] != stroke[k + 1] else pause
+            steps[pause] += total - share * count
+            first = last + 1
     return steps, usual
 
 
@@ -70,7 +70,7 @@ def _forward_steps(t: Floats) -> tuple[Floats, float]:
 def repaired_clock(points: Floats, t: Floats, stroke: Ints) -> tuple[Floats, float]:
     """Strictly rising seconds from 0, with pauses capped, and the usual step. Takes at least two points."""
     n = len(t)
-    steps, usual = _forward_steps(t)
+    steps, usual = _forward_steps(t, stroke)
     raw, even = np.empty(n), np.empty(n)
     raw[0] = 0.0
     for i in range(1, n):

@@ -15,22 +15,27 @@ from sigverify.online.outline import POINTS_PER_SKETCH_POINT
 from sigverify.online.preprocessing import Motion
 from sigverify.online.residuals import timed_residual, traced_residuals
 
-Sketches = NDArray[np.int8]
+Sketches = NDArray[np.int16]
 
-# Each lies under the closest pair of real signatures among the development writers.
-_SHAPE_FLOOR = 0.003
-_SHAPE_TIMES_TEMPO_FLOOR = 0.00033
-_TIMED_FLOOR = 0.0055
+# Each lies under the closest pair of real signatures in the corpora that the docs list.
+_SHAPE_FLOOR = 0.0027
+_SHAPE_TIMES_TEMPO_FLOOR = 0.00027
+_TIMED_FLOOR = 0.008
 
-_SKETCH_SPAN = 254
-_SHORTLIST = 3
+_SKETCH_UNIT = 2048
+_SIZE_IN_DEVIATIONS = 3.7
+_USUAL_ASPECT = 2.0
+_SHORTLISTS = (3, 6)  # Of the best by time, and of the best by length.
 
 
 def sketch_of(motion: Motion) -> bytes:
-    """The outline's every fourth point, as signed bytes."""
+    """The outline's every fourth point, centred, in units of the signature's size."""
     points = motion.outline[::POINTS_PER_SKETCH_POINT].astype(np.float64)
-    points -= (points.max(axis=0) + points.min(axis=0)) / 2
-    return np.rint(points * _SKETCH_SPAN / max(np.ptp(points, axis=0).max(), 1e-9)).astype(np.int8).tobytes()
+    points -= points.mean(axis=0)
+    # By its length alone, a long name in small letters would seem to repeat itself too well.
+    across, along = np.sqrt(np.linalg.eigvalsh(np.cov(points.T)).clip(1e-12))
+    size = _SIZE_IN_DEVIATIONS * along * np.sqrt(np.clip(_USUAL_ASPECT * across / along, 0.25, 1))
+    return np.rint(points * _SKETCH_UNIT / size).clip(-32767, 32767).astype("<i2").tobytes()
 
 
 @subroutine
@@ -38,7 +43,7 @@ def _unpacked(sketches: Sketches, index: int) -> Floats32:
     points = np.empty((SKETCH_POINTS, 2), np.float32)
     for i in range(SKETCH_POINTS):
         for axis in range(2):
-            points[i, axis] = sketches[(index * SKETCH_POINTS + i) * 2 + axis] * np.float32(1 / _SKETCH_SPAN)
+            points[i, axis] = sketches[(index * SKETCH_POINTS + i) * 2 + axis] * np.float32(1 / _SKETCH_UNIT)
     return points
 
 
@@ -84,8 +89,8 @@ def _find_original(outline: Floats32, sketches: Sketches) -> int:
         sketch = _unpacked(sketches, index)
         for way, (own, known) in enumerate(((by_time, sketch), (by_length, _by_length(sketch)))):
             rough[way][index] = mean_gap(apply_affine(fit_affine(own, known, unweighted), own), known)
-    for _ in range(min(count, _SHORTLIST)):
-        for way in range(2):
+    for way in range(2):
+        for _ in range(min(count, _SHORTLISTS[way])):
             index = _take_least(rough[way])
             sketch = _unpacked(sketches, index)
             own, known = (by_time, sketch) if way == 0 else (by_length, _by_length(sketch))
@@ -100,5 +105,5 @@ def _find_original(outline: Floats32, sketches: Sketches) -> int:
 
 def find_original(motion: Motion, sketches: bytes) -> int | None:
     """Which of the joined `sketches` the motion is a copy of, if any."""
-    index = _find_original(motion.outline, np.frombuffer(sketches, np.int8))
+    index = _find_original(motion.outline, np.frombuffer(sketches, "<i2"))
     return None if index < 0 else index

@@ -16,7 +16,7 @@ _LEAST_PROGRESS = 0.015
 _PROGRESS_WHEN_FAR = 0.15
 _BRISK_STEP = 0.03
 _OUTLIER_GAP = 0.008
-_ROUNDING = 0.001  # What storing a sketch in bytes adds to a distance.
+_LEAST_GAP = 0.0005  # Keeps a few lucky points from ruling a geometric mean.
 _sweep = sweep_kernel(2, Cost.EUCLIDEAN)
 
 
@@ -98,7 +98,7 @@ def traced_residuals(sketch: Floats32, outline: Floats32, start: Floats32) -> tu
         for i in range(SKETCH_POINTS):
             gap = gap_between(matched, i, sketch, i)
             trust[i] = movement[i] / (1 + (gap / _OUTLIER_GAP) ** 2)
-            total += movement[i] * np.log(gap + _ROUNDING)
+            total += movement[i] * np.log(gap + _LEAST_GAP)
         # A copy keeps closing in, and the faster the further off it starts. A fresh signature soon stops.
         needed = _LEAST_PROGRESS + _PROGRESS_WHEN_FAR * max(total - np.log(_OUTLIER_GAP), 0.0)
         settled, best = total > best - needed, min(best, total)

@@ -22,7 +22,7 @@ def _varied(plan: Plan, rng: np.random.Generator, *, shape: float, rhythm: float
     def noise(size: float) -> np.ndarray:
         return rng.normal(0, size, count)
 
-    drift = np.cumsum(noise(shape / 2) + 1j * noise(shape / 5))
+    drift = np.cumsum(noise(shape / 1.5) + 1j * noise(shape / 3))
     return replace(
         plan,
         targets=plan.targets + drift + noise(shape) + 1j * noise(shape),
@@ -63,7 +63,7 @@ class SyntheticWriter:
 
     def genuine(self, attempt: int) -> Trajectory:
         rng = np.random.default_rng([self.seed, _GENUINE, attempt])
-        plan = _at_pace(_varied(self._plan, rng, shape=0.085, rhythm=0.06, force=0.08), np.exp(rng.normal(0, 0.04)))
+        plan = _at_pace(_varied(self._plan, rng, shape=0.1, rhythm=0.085, force=0.08), np.exp(rng.normal(0, 0.04)))
         return _recorded(plan, self._grip, rng, tremor=0.0)
 
     def genuines(self, count: int) -> list[Trajectory]:
@@ -72,7 +72,7 @@ class SyntheticWriter:
     def forgery(self, attempt: int, *, skill: float = 0.5) -> Trajectory:
         """An imitation: the shape is close, the rhythm and grip are the forger's. At `skill` 1 it is up to speed."""
         rng = np.random.default_rng([self.seed, _FORGED, attempt])
-        plan = _varied(self._plan, rng, shape=0.17 - 0.05 * skill, rhythm=0.26 - 0.06 * skill, force=0.3)
+        plan = _varied(self._plan, rng, shape=0.2 - 0.03 * skill, rhythm=0.32 - 0.04 * skill, force=0.3)
         plan = replace(plan, sigma=plan.sigma * (0.7 + 0.2 * skill))  # Drawing, not writing: the arcs overlap less.
         return _recorded(_at_pace(plan, 1 + (1 - skill) * rng.uniform(0.8, 1.8)), _grip(rng), rng, 0.02 * (1 - skill))
 

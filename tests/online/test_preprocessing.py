@@ -43,6 +43,7 @@ def changed(at, value):
     "stamps",
     [
         pytest.param(changed(50, lambda t: t[49]), id="repeated"),
+        pytest.param(changed(slice(50, 54), lambda t: t[49]), id="stuck"),
         pytest.param(changed(50, lambda t: t[47]), id="backward"),
         pytest.param(changed(50, lambda t: 4295.0), id="wild"),
         pytest.param(changed(slice(90, None), lambda t: t[90:] - 3600), id="clock set back"),
@@ -78,6 +79,13 @@ def test_every_way_of_recording_a_lift_gives_the_same_motion(writer):
     assert expected.frames[expected.frames[:, CONTACT].argmin(), PRESSURE] == pytest.approx(0, abs=0.02)
     for sample in (gaps, gaps.replace(stroke=None), hovering.replace(stroke=None)):
         assert np.array_equal(prepare(sample).frames, expected.frames)
+
+
+def test_a_stroke_that_starts_on_the_last_ones_stamp_keeps_its_lift(writer):
+    sample = writer.genuine(0).select(writer.genuine(0).stroke >= 0)
+    start = np.argmax(sample.stroke == 1)
+    faulty = sample.replace(t=changed(start, lambda t: t[start - 1])(sample.t.copy()))
+    assert prepare(faulty).frames == pytest.approx(prepare(sample).frames, abs=1e-3)
 
 
 def test_a_long_pause_is_capped():

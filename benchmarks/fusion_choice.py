@@ -1,0 +1,65 @@
+"""The linear fusion against scikit-learn's gradient boosting, judged inside each fold's training writers."""
+
+import itertools
+
+import numpy as np
+from common import data_folder, print_table
+from sklearn.ensemble import HistGradientBoostingClassifier
+
+from sigverify.evaluation.corpora import load_corpora
+from sigverify.fitting.folds import FOLDS
+from sigverify.fitting.fusion import fit_fusions, fused, fusion_key, training_rows
+from sigverify.fitting.metrics import eer
+from sigverify.fitting.trials import Capture, Label, collect_batches
+from sigverify.online.conditions import TILT, TIME
+from sigverify.online.multi_dtw import MultiDtw
+
+INNER_FOLDS = 4
+
+
+def linear(batches, key):
+    fusions = fit_fusions([each for each in batches if each.references >= 3])
+    return lambda batch: fused(fusions, batch)
+
+
+def boosted(depth):
+    def fit(batches, key):
+        distances, genuine, weights = training_rows([each for each in batches if fusion_key(each) == key])
+        trees = HistGradientBoostingClassifier(
+            max_depth=depth,
+            max_iter=300,
+            learning_rate=0.05,
+            max_features=0.2,
+            monotonic_cst=[-1] * distances.shape[1],
+            early_stopping=False,
+            random_state=0,
+        ).fit(distances, genuine, sample_weight=weights / weights.mean())
+        return lambda batch: trees.decision_function(batch.distances)
+
+    return fit
+
+
+def inner_eer(batches, channels, fit):
+    writers, scores = sorted({each.writer for each in batches}), {Label.GENUINE: [], Label.SKILLED: []}
+    for fold in range(INNER_FOLDS):
+        held_out = set(writers[fold::INNER_FOLDS])
+        score = fit([each for each in batches if each.writer not in held_out], (channels, 3))
+        for each in batches:
+            wanted = (each.channels, each.references, each.capture) == (channels, 5, Capture.PEN)
+            if wanted and each.writer in held_out and each.label in scores:
+                scores[each.label].extend(score(each))
+    return 100 * eer(genuine=np.array(scores[Label.GENUINE]), impostor=np.array(scores[Label.SKILLED]))
+
+
+if __name__ == "__main__":
+    forged = [
+        writer for corpus in load_corpora([data_folder(__doc__)]) for writer in corpus.writers if writer.forgeries
+    ]
+    batches = [
+        each for own in collect_batches(MultiDtw(), forged) for each in own if each.capture is not Capture.FINGER
+    ]
+    models, rows = {"Linear": linear, "Boosted, depth 2": boosted(2), "Boosted, depth 4": boosted(4)}, []
+    for fold, (name, channels) in itertools.product(range(FOLDS), {"position": TIME, "all": TILT}.items()):
+        training = [each for each in batches if each.fold != fold]
+        rows.append([fold, name, *(inner_eer(training, channels, fit) for fit in models.values())])
+    print_table("Skilled EER %, 5 references", ["Fold left out", "Channels", *models], rows)

@@ -1,0 +1,177 @@
+import json
+import os
+import resource
+import subprocess
+import sys
+
+import pytest
+from PIL import Image
+
+import sigverify as sv
+from sigverify.synthesis import SyntheticWriter
+from tests.support import command, svc_text, write_signatures
+
+
+@pytest.fixture
+def references(tmp_path, writer):
+    return write_signatures(tmp_path, {f"reference{i}": sample for i, sample in enumerate(writer.genuines(5))})
+
+
+@pytest.fixture
+def stored(tmp_path, template):
+    (tmp_path / "person.template").write_bytes(template.to_bytes())
+    return tmp_path / "person.template"
+
+
+@pytest.fixture
+def genuine(tmp_path, writer):
+    return write_signatures(tmp_path, {"genuine": writer.genuine(5)})[0]
+
+
+def assert_error(done, code, words=""):
+    assert done.returncode == 2
+    assert f"Error ({code})" in done.stderr
+    assert words in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+def test_demo(tmp_path):
+    results = json.loads(command("demo", "--json", "--save", tmp_path / "out").stdout)["results"]
+    found = {name: (result["decision"], result["reasons"][0]["code"]) for name, result in results.items()}
+    assert found == {
+        "genuine": ("accept", "match"),
+        "replay": ("reject", "replay"),
+        "forgery": ("reject", "mismatch"),
+        "stranger": ("reject", "mismatch"),
+    }
+    assert len(list((tmp_path / "out").iterdir())) == 13
+    assert_error(command("demo", "--save", tmp_path / "out"), "would_overwrite")
+
+
+def test_the_exit_status_is_the_decision(stored, writer, tmp_path):
+    probes = {"accept": writer.genuine(5), "reject": writer.forgery(0), "review": writer.genuine(5).replace(t=None)}
+    before = stored.read_bytes()
+    for path, status in zip(write_signatures(tmp_path, probes), (0, 1, 3), strict=True):
+        done = command("verify", stored, path, "--json")
+        assert (done.returncode, json.loads(done.stdout)["decision"]) == (status, path.stem)
+    assert stored.read_bytes() == before
+
+
+def test_a_sealed_template_from_enrolment_to_replay(references, genuine, tmp_path):
+    (tmp_path / "key").write_bytes(os.urandom(32))
+    path, seal = tmp_path / "sealed", ["--key-file", tmp_path / "key", "--context", "customer-17"]
+    assert json.loads(command("enroll", "-o", path, *references, *seal, "--json").stdout)["references"] == 5
+    assert_error(command("verify", path, genuine), "key_needed")
+    assert command("verify", path, genuine, "--update", "--plot", tmp_path / "plot.png", *seal).stdout.startswith(
+        "ACCEPT"
+    )
+    assert Image.open(tmp_path / "plot.png").width == 1200
+    again = command("verify", path, genuine, *seal)
+    assert (again.returncode, "copy" in again.stdout) == (1, True)
+    assert json.loads(command("inspect", path, *seal, "--json").stdout)["held"]["r2"]["origin"] == "admitted"
+
+
+def test_a_policy_as_text_or_file(stored, genuine, tmp_path):
+    (tmp_path / "policy.json").write_text('{"false_accept_rate": 0.05}', "utf-8-sig")
+    cuts = [
+        json.loads(command("verify", stored, genuine, "--json", "--policy", policy).stdout)["thresholds"]["accept"]
+        for policy in ("{}", '{"false_accept_rate": 0.05}', tmp_path / "policy.json")
+    ]
+    assert cuts[0] > cuts[1] == cuts[2]
+
+
+@pytest.mark.parametrize(
+    ("content", "code"),
+    [("", "empty"), ("84\n1 2 3 0\n", "cut_off"), ("[]", "empty"), ("x,y\n0,0\n9,9\n", "straight_line")],
+)
+def test_a_bad_signature_is_named(stored, tmp_path, content, code):
+    (tmp_path / "bad\x1b[2J.txt").write_text(content)
+    done = command("verify", stored, tmp_path / "bad\x1b[2J.txt", "--json")
+    assert_error(done, code, "bad\\x1b[2J.txt")
+    assert json.loads(done.stdout)["error"]["code"] == code
+
+
+def test_other_errors(stored, genuine, references, tmp_path):
+    assert_error(command("verify", tmp_path / "absent", genuine), "file_error", "absent")
+    assert_error(command("verify", genuine, stored), "not_a_template", "genuine.json")
+    assert_error(command("verify", stored, genuine, "--bundle", "handwriting"), "no_bundle")
+    assert_error(command("verify", stored, genuine, "--policy", '{"false_accept_rate": 1e-9}'), "unsupported_rate")
+    assert_error(command("enroll", "-o", stored, *references, references[1]), "replay", f"Sample 6 is {references[1]}")
+    assert command("verify", stored).returncode == 2
+
+
+@pytest.mark.parametrize(
+    "fault", ["RuntimeError('surprise')", "KeyboardInterrupt", "BrokenPipeError(32, 'Broken pipe')"]
+)
+def test_a_crash_is_an_error_and_never_a_reject(stored, genuine, fault):
+    script = (
+        f"import sigverify.cli as c, sigverify as sv\ndef fail(*_): raise {fault}\nsv.Verifier.verify = fail\nc.main()"
+    )
+    done = subprocess.run([sys.executable, "-c", script, "verify", stored, genuine], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, "Traceback" in done.stderr) == (2, "", False)
+
+
+def test_an_output_never_replaces_a_signature(references):
+    before = references[0].read_bytes()
+    assert_error(command("enroll", "-o", *references), "would_overwrite")
+    assert references[0].read_bytes() == before
+
+
+def test_a_write_that_fails_midway_leaves_the_old_template(references, stored):
+    before, files = stored.read_bytes(), set(stored.parent.iterdir())
+    assert command("enroll", "-o", stored.parent / "warm", *references[:3]).returncode == 0
+    done = command(
+        "enroll",
+        "-o",
+        stored,
+        *references[:3],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000)),
+    )
+    assert_error(done, "file_error", "too large")
+    assert (stored.read_bytes(), set(stored.parent.iterdir())) == (before, files | {stored.parent / "warm"})
+
+
+def test_inspect(svc, stored):
+    assert json.loads(command("inspect", svc(1, 1), "--json").stdout) == {
+        "kind": "recording",
+        "format": "svc2004",
+        "device": "pen",
+        "channels": ["x", "y", "t", "pressure", "azimuth", "altitude", "stroke"],
+        "points": 84,
+        "points_in_air": 0,
+        "strokes": sv.read(svc(1, 1)).stroke_count,
+        "rate_hz": 100.0,
+        "seconds": round(sv.read(svc(1, 1)).t[-1], 3),
+        "quality": "usable",
+    }
+    assert "r1.5: enrolled" in command("inspect", stored).stdout
+    assert "unconfirmed" in command("inspect", "default").stdout
+
+
+@pytest.fixture(scope="module")
+def small_corpus(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("corpus")
+    for number in (1, 4, 104):
+        writer = SyntheticWriter(number)
+        for attempt in (1, 2, 3, 4, 5, 11, 12, 21, 22):
+            sample = writer.genuine(attempt) if attempt <= 20 else writer.forgery(attempt)
+            (folder / f"U{number}S{attempt}.TXT").write_text(svc_text(sample))
+    (folder / "U200S1.TXT").write_text(svc_text(SyntheticWriter(200).genuine(0)))
+    return folder
+
+
+def test_evaluate_repeats_itself_and_says_when_the_bundle_knows_the_writers(small_corpus, tmp_path):
+    first, second = (command("evaluate", small_corpus, "--json", "--scores", tmp_path / "scores.csv") for _ in range(2))
+    report = json.loads(first.stdout)
+    assert first.stdout == second.stdout
+    assert (report["skilled"]["eer"], report["trials"]["genuine"], report["trials"]["skilled"]) == (0, 6, 6)
+    assert (report["seen_writers"], report["skipped_writers"]) == ({"svc2004-task2": 2}, ["svc2004-task2/200"])
+    assert "--refit" in first.stderr
+    assert len((tmp_path / "scores.csv").read_text().splitlines()) == 1 + sum(report["trials"].values())
+    assert "fitted on 2 of these writers" in command("evaluate", small_corpus, "--protocol", "web").stdout
+
+
+def test_evaluate_refuses_what_it_cannot_do(small_corpus):
+    assert_error(command("evaluate", small_corpus, "--refit"), "too_little_data", "300 skilled")
+    assert_error(command("evaluate", small_corpus, "--references", 20), "too_little_data")
+    assert_error(command("evaluate", small_corpus, "--protocol", "easy"), "unknown_protocol", "cross-session")

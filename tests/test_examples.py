@@ -1,0 +1,45 @@
+import re
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import ROOT, command
+
+EXPECTED = {
+    "quickstart.py": ["genuine: accept", "same file again: reject", "forgery: reject"],
+    "web_login.py": ["customer-17: accept", "customer-18: locked"],
+    "attested_update.py": ["admitted: True", "after undoing: 5 references"],
+    "own_matcher.py": ["genuine is nearer than forgery: True"],
+}
+
+
+def output_of(*arguments, **options):
+    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=True, **options).stdout
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.name)
+def test_example(path, tmp_path):
+    printed = output_of(path, cwd=tmp_path)
+    assert [line for line in EXPECTED[path.name] if line not in printed] == []
+
+
+def test_the_readmes_code_runs_on_the_demos_files(tmp_path):
+    command("demo", "--save", tmp_path / "demo", check=True)
+    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+    assert output_of("-c", code, cwd=tmp_path).startswith("accept")
+
+
+def test_verifying_opens_no_connection_and_needs_no_extra():
+    script = """
+import sys
+seen = []
+sys.addaudithook(lambda event, _: event.startswith("socket.") and seen.append(event))
+sys.modules.update(dict.fromkeys(["torch", "sklearn", "scipy", "joblib"]))
+import sigverify as sv
+from sigverify.synthesis import SyntheticWriter
+*references, probe = SyntheticWriter(4).genuines(6)
+verifier = sv.Verifier()
+print(verifier.verify(verifier.enroll(references), probe).decision, seen)
+"""
+    assert output_of("-c", script) == "accept []\n"

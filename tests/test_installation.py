@@ -1,0 +1,61 @@
+"""The package as users get it: in a fresh environment, outside the checkout, with no extras."""
+
+import os
+import shutil
+import subprocess
+import sys
+import venv
+
+import pytest
+
+from tests.support import ROOT
+
+pytestmark = pytest.mark.slow
+CLEAN = {name: value for name, value in os.environ.items() if not name.startswith(("PYTHON", "NUMBA_", "XDG_"))}
+
+
+def run(*arguments, **options):
+    return subprocess.run(list(map(str, arguments)), capture_output=True, text=True, **{"env": CLEAN} | options)
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """The working tree, committed to a repository of its own."""
+    folder = tmp_path_factory.mktemp("repository")
+    shutil.copytree(ROOT / "sigverify", folder / "sigverify", ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+        shutil.copy(ROOT / name, folder)
+    for step in ("init", "add .", "-c user.name=test -c user.email=test@example.com commit -m test"):
+        run("git", *step.split(), cwd=folder, check=True)
+    return folder
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_real_signatures_through_an_installed_command(source, repository, svc, tmp_path):
+    venv.create(tmp_path / "venv", with_pip=True)
+    scripts, requirement = tmp_path / "venv" / "bin", f"git+{repository.as_uri()}"
+    if source == "wheel":
+        run(sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, repository, check=True)
+        (requirement,) = tmp_path.glob("*.whl")
+    run(scripts / "pip", "install", requirement, check=True)
+    # A file where each cache folder would go stops even root from writing into the install.
+    (package,) = (tmp_path / "venv").glob("lib/*/site-packages/sigverify")
+    for cache in list(package.rglob("__pycache__")):
+        shutil.rmtree(cache)
+        cache.touch()
+    (tmp_path / "home").mkdir()
+
+    def sigverify(*arguments):
+        return run(scripts / "sigverify", *arguments, cwd=tmp_path, env=CLEAN | {"HOME": str(tmp_path / "home")})
+
+    enrolled = sigverify("enroll", "-o", "u2.template", *(svc(2, attempt) for attempt in range(1, 6)))
+    assert (enrolled.returncode, "Compiling" in enrolled.stderr) == (0, True)
+    assert sigverify("verify", "u2.template", svc(2, 21), "--plot", "forgery.png").returncode == 1
+    accepted = sigverify("verify", "u2.template", svc(2, 6))
+    assert (accepted.returncode, accepted.stderr) == (0, "")
+    assert '".[eval]"' in sigverify("evaluate", tmp_path).stderr
+
+    shutil.rmtree(tmp_path / "home")
+    (tmp_path / "home").touch()
+    with_nowhere_to_cache = sigverify("inspect", svc(2, 6))
+    assert (with_nowhere_to_cache.returncode, "Compiling" in with_nowhere_to_cache.stderr) == (0, True)
