@@ -25,15 +25,17 @@ def linear(batches, key):
 def boosted(depth):
     def fit(batches, key):
         distances, genuine, weights = training_rows([each for each in batches if fusion_key(each) == key])
+        # Drawing rows by weight is many times faster than passing the weights.
+        rows = np.random.default_rng(0).choice(len(weights), len(weights), p=weights / weights.sum())
         trees = HistGradientBoostingClassifier(
             max_depth=depth,
-            max_iter=300,
-            learning_rate=0.05,
+            max_iter=200,
+            learning_rate=0.07,
             max_features=0.2,
             monotonic_cst=[-1] * distances.shape[1],
             early_stopping=False,
             random_state=0,
-        ).fit(distances, genuine, sample_weight=weights / weights.mean())
+        ).fit(distances[rows], genuine[rows])
         return lambda batch: trees.decision_function(batch.distances)
 
     return fit

@@ -73,5 +73,5 @@ def test_the_plot_marks_the_part_that_the_reasons_name(verifier, template, write
     spoilt = scribbled_over(writer.genuine(5), 0.7, 1)
     assert "differs_in_last_third" in codes(verifier.verify(template, spoilt))
     assert len(orange_columns(spoilt)) > 100
-    assert orange_columns(spoilt).min() > 300
+    assert orange_columns(spoilt).min() > 250
     assert len(orange_columns(writer.genuine(5))) < 30

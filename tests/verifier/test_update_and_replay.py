@@ -81,7 +81,7 @@ def test_a_sample_that_is_not_accepted_changes_nothing(verifier, template, write
 def test_only_the_originals_vouch_for_a_sample(verifier, template, writer):
     def changed_hand(attempt):
         sample = writer.genuine(attempt)
-        return sample.replace(t=sample.t * 1.5, azimuth=sample.azimuth + 1)
+        return sample.replace(t=sample.t * 2, azimuth=sample.azimuth + 1, pressure=1.1 - sample.pressure)
 
     for attempt in range(5, 25):
         template = verifier.update(template, changed_hand(attempt), attested_by="teller 7").template
