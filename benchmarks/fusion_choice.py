@@ -11,10 +11,11 @@ from sigverify.fitting.folds import FOLDS
 from sigverify.fitting.fusion import fit_fusions, fused, fusion_key, training_rows
 from sigverify.fitting.metrics import eer
 from sigverify.fitting.trials import Capture, Label, collect_batches
-from sigverify.online.conditions import TILT, TIME
+from sigverify.online.conditions import PRESSURE, TILT, TIME
 from sigverify.online.multi_dtw import MultiDtw
 
 INNER_FOLDS = 4
+CHANNELS = {"position": TIME, "and pressure": PRESSURE, "and tilt": TILT}
 
 
 def linear(batches, key):
@@ -61,7 +62,7 @@ if __name__ == "__main__":
         each for own in collect_batches(MultiDtw(), forged) for each in own if each.capture is not Capture.FINGER
     ]
     models, rows = {"Linear": linear, "Boosted, depth 2": boosted(2), "Boosted, depth 4": boosted(4)}, []
-    for fold, (name, channels) in itertools.product(range(FOLDS), {"position": TIME, "all": TILT}.items()):
+    for fold, (name, channels) in itertools.product(range(FOLDS), CHANNELS.items()):
         training = [each for each in batches if each.fold != fold]
         rows.append([fold, name, *(inner_eer(training, channels, fit) for fit in models.values())])
     print_table("Skilled EER %, 5 references", ["Fold left out", "Channels", *models], rows)

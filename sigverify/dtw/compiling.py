@@ -1,6 +1,9 @@
 """How every kernel is compiled: cached on disk, and without the interpreter lock."""
 
+import functools
+import hashlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -17,8 +20,18 @@ any_bool = cast(Callable[[bool], bool], np.bool_)
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
+@functools.cache
+def _digest_of_sources(folder: Path) -> str:
+    """Of all that a kernel in `folder` may be built from: its neighbours, this package, and `core`."""
+    here = Path(__file__).parent
+    sources = [path for each in (folder, here, here.parent / "core") for path in sorted(each.glob("*.py"))]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:8]
+
+
 def kernel(function: Function) -> Function:
     """Compile `function` at its first call."""
+    # Numba notices changes to the function's own file only, and would run stale code after a callee changed.
+    function.__qualname__ += "_" + _digest_of_sources(Path(function.__code__.co_filename).parent)
     try:
         return cast(Function, njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:

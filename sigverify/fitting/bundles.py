@@ -7,17 +7,18 @@ from sigverify.core.policy import Policy
 from sigverify.core.result import Condition
 from sigverify.fitting.calibration import Scored, fit_calibrations
 from sigverify.fitting.fusion import fit_fusions, fused, fusion_key
+from sigverify.fitting.tilt import tilt_helps
 from sigverify.fitting.trials import Batch
 from sigverify.models.bundle import Bundle
 from sigverify.models.schema import Fusion, FusionFile, Manifest, TrainingCorpus
 from sigverify.models.scoring import scorer_for
-from sigverify.online.conditions import SHAPE, TIME, in_order
+from sigverify.online.conditions import SHAPE, TILT, TIME, in_order
 from sigverify.verifier.panel import PenMatcher
 
 _INNER_FOLDS = 4
 
 
-def _held_out_scores(batches: Sequence[Batch]) -> list[Scored]:
+def held_out_scores(batches: Sequence[Batch]) -> list[Scored]:
     """Scores of writers that the weights were fitted on would be too good to set thresholds by."""
     fold_of = {writer: i % _INNER_FOLDS for i, writer in enumerate(sorted({batch.writer for batch in batches}))}
     scored = []
@@ -48,7 +49,10 @@ def fit_bundle(
     error_rates: Mapping[str, dict[str, float]] | None = None,
 ) -> Bundle:
     """`corpora` describe where the batches came from. The manifest keeps only the writers that were used."""
-    calibrations = fit_calibrations(_held_out_scores(batches))
+    scored = held_out_scores(batches)
+    if not tilt_helps(scored):
+        scored = [each for each in scored if each.batch.channels != TILT]
+    calibrations = fit_calibrations(scored)
     calibrated = {each.channels for each in calibrations if each.min_references == 1}
     fusions = [
         Fusion(

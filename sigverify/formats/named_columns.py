@@ -13,7 +13,7 @@ from sigverify.formats.table import MAX_HEADING_LINES, Table, check_finite, not_
 
 _DELIMITERS = ",;\t| "
 _AXIS = re.compile(r"(?:pos|position)?([xy])(?:pos|position|coord|coordinate)?(?:px|mm)?")
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,.]\d{3})+")
 _TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
@@ -44,7 +44,7 @@ def find_header(table: Table) -> Header | None:
     found = None
     for index, line in enumerate(table.lines[: min(table.body_start + 3, MAX_HEADING_LINES)]):
         for delimiter in _DELIMITERS:
-            names = [_plain(cell) for cell in _cells(line[:4096], delimiter)]
+            names = [_plain(cell) for cell in _cells(line[:4096].removeprefix("#"), delimiter)]
             if "x" in names and "y" in names:
                 found = Header(index, delimiter, names)
                 break
@@ -59,7 +59,7 @@ class Columns:
         if header is None:
             raise FormatError("no_header", "No header row names the columns x and y.")
         check_point_count(len(table.lines) - header.index - 1)
-        self.names = header.names
+        self.names, self._delimiter = header.names, header.delimiter
         self._line_numbers = table.line_numbers[header.index + 1 :]
         self._rows = [_cells(line, header.delimiter) for line in table.lines[header.index + 1 :]]
         width = max(i for i, name in enumerate(self.names) if name) + 1
@@ -87,15 +87,25 @@ class Columns:
         column = self.names.index(name)
         return [row[column].strip().replace("\u2212", "-") for row in self._rows]
 
+    def _check_marks(self, name: str, texts: list[str]) -> None:
+        """`1,234` and `1.234` may each be a thousand and more, or just over one."""
+        for mark, word in ((",", "comma"), (".", "point")):
+            marked = [i for i, text in enumerate(texts) if mark in text]
+            if not marked or not all(_GROUPED.fullmatch(texts[i]) for i in marked):
+                continue
+            # A point is decimal, unless the file has decimal commas or the column has whole numbers too.
+            if mark == "," or (
+                self._delimiter != "," and (len(marked) < len(texts) or any("," in "".join(row) for row in self._rows))
+            ):
+                raise FormatError(
+                    "ambiguous",
+                    f"Line {self._line_numbers[marked[0]]}, column {name}: the {word} may mark thousands or "
+                    "decimals. Save the numbers with no thousands separator and with a decimal point.",
+                )
+
     def numbers(self, name: str) -> Floats:
         texts = self.texts(name)
-        with_comma = [i for i, text in enumerate(texts) if "," in text]
-        if with_comma and all(_GROUPED.fullmatch(texts[i]) for i in with_comma):
-            raise FormatError(
-                "ambiguous",
-                f"Line {self._line_numbers[with_comma[0]]}, column {name}: the comma may mark thousands or "
-                "decimals. Save the numbers with no thousands separator and with a decimal point.",
-            )
+        self._check_marks(name, texts)
         values = np.empty(len(texts))
         for i, text in enumerate(texts):
             try:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from typing import Any, Protocol
 
 from sigverify.core.device import Device
@@ -31,6 +32,7 @@ READERS: dict[str, Reader] = {
     "svc2004": svc2004,
     "sigcomp": sigcomp,
 }
+_JSON_LINE = re.compile(r'^[\[ \t]*\{\s*"', re.MULTILINE)
 _PICTURES = (b"\x89PNG", b"\xff\xd8\xff", b"%PDF", b"II*\0", b"MM\0*", b"GIF8", b"RIFF", b"data:image/")
 
 
@@ -49,6 +51,8 @@ def _format_of(source: Source) -> str:
     start = source.content[:16]
     if (start.encode(errors="replace") if isinstance(start, str) else start).startswith(_PICTURES):
         raise FormatError("image", "This is a picture. Give the pen recording: its points, not its image.")
+    if source.json is None and _JSON_LINE.search(source.text[:1000]):
+        raise FormatError("bad_json", "The input holds JSON after some other text. Remove that text.")
     for name, reader in READERS.items():
         if reader.recognises(source):
             return name

@@ -99,7 +99,7 @@ def find_table(text: str) -> Table:
     if max(text.count("\n"), text.count("\r")) > 3 * MAX_POINTS:  # Leaves room for blank lines.
         check_point_count(3 * MAX_POINTS)
     every_line = text.rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    line_numbers = [n for n, line in enumerate(every_line, 1) if line.lstrip(_SEPARATORS)[:1] not in ("", "#")]
+    line_numbers = [n for n, line in enumerate(every_line, 1) if line.strip(_SEPARATORS)]
     lines = [every_line[number - 1] for number in line_numbers]
     rows = (i for i, line in enumerate(lines[:MAX_HEADING_LINES]) if _is_row(line))
     return Table(lines, line_numbers, next(rows, len(lines)))

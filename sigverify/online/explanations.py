@@ -19,6 +19,7 @@ _TILT_DEGREES = 15
 _LEAST_SPREAD = 1.4
 _UNUSUAL_COST = 3.0  # In spreads. A step between two genuine signatures costs about 1.7.
 _SHARE_OF_WORST = 0.4
+_NEARLY_ALL = 0.8
 _SMOOTHING_REACH = 8
 _NOTABLE_SHARE = 0.3
 _THIRDS = ("first", "middle", "last")
@@ -38,13 +39,14 @@ def _marks(reference: Floats32, probe: Floats32, pairs: Ints, limit: float) -> t
         for c in range(PATH_CHANNELS):
             sums[k + 1] += abs(reference[pairs[k, 0], c] - probe[pairs[k, 1], c])
     theirs, own = np.empty(len(reference), np.bool_), np.empty(len(probe), np.bool_)
-    costs, worst = np.empty(len(pairs)), 0.0
+    costs, worst, over = np.empty(len(pairs)), 0.0, 0
     for k in range(len(pairs)):
         low, high = max(k - _SMOOTHING_REACH, 0), min(k + _SMOOTHING_REACH + 1, len(pairs))
         costs[k] = (sums[high] - sums[low]) / (high - low)
-        worst = max(worst, costs[k])
+        worst, over = max(worst, costs[k]), over + (costs[k] > limit)
     # One very different part shifts the scale of every channel, and so raises the cost elsewhere too.
-    limit = max(limit, _SHARE_OF_WORST * worst)
+    if over < _NEARLY_ALL * len(pairs):
+        limit = max(limit, _SHARE_OF_WORST * worst)
     for k in range(len(pairs)):
         theirs[pairs[k, 0]] = own[pairs[k, 1]] = costs[k] > limit
     return theirs, own

@@ -16,7 +16,7 @@ from sigverify.core.trajectory import IN_AIR, Trajectory
 from sigverify.dtw.compiling import inlined, kernel
 from sigverify.online.clock import repaired_clock
 from sigverify.online.outline import ink_outline
-from sigverify.online.quality import Measures, breadth_of, check_quality
+from sigverify.online.quality import Measures, breadth_of, check_quality, noise_of
 from sigverify.online.resampling import CONTACT, PRESSURE, TILT_X, TILT_Y, X, Y, resampled_frames
 from sigverify.online.spline import spline_slopes
 
@@ -34,6 +34,8 @@ class Motion:
     frames: Floats32
     """Columns: x, y, pressure, tilt along x, tilt along y, contact. A channel that is left out is 0."""
     outline: Floats32
+    noise: float
+    """On the recorded points, in the units of the outline."""
     seconds: float
     """From first ink to last, with pauses capped. Without timing, it stands for the length of the path."""
     strokes: int
@@ -66,7 +68,7 @@ def _steady_clock(values: Floats) -> Floats:
 @kernel
 def _prepare(
     x: Floats, y: Floats, t: Floats, pressure: Floats, azimuth: Floats, altitude: Floats, stroke: Ints
-) -> tuple[tuple[int, float, float, float, float], int, Floats32, Floats32]:
+) -> tuple[tuple[int, float, float, float, float, float], int, Floats32, Floats32]:
     nothing = np.empty((0, 2), np.float32)
     ink, n = np.empty(len(x), np.int64), 0
     left, right, top, bottom, hardest = np.inf, -np.inf, np.inf, -np.inf, 1e-300
@@ -77,7 +79,7 @@ def _prepare(
             hardest = max(hardest, pressure[i] if len(pressure) else 0.0)
     size = max(right - left, bottom - top, 0.0)
     if size == 0:
-        return (n, 0.0, 0.0, 0.0, 0.0), 0, nothing, nothing
+        return (n, 0.0, 0.0, 0.0, 0.0, 0.0), 0, nothing, nothing
     values, stamps, labels, strokes = np.empty((n, CONTACT)), np.empty(n), np.empty(n, np.int64), 0
     for k in range(n):
         i = ink[k]
@@ -88,7 +90,7 @@ def _prepare(
         values[k, TILT_X] = np.cos(azimuth[i]) * np.cos(altitude[i]) if len(azimuth) else 0.0
         values[k, TILT_Y] = np.sin(azimuth[i]) * np.cos(altitude[i]) if len(azimuth) else 0.0
     clock, period = repaired_clock(values, stamps, labels) if len(t) else (_steady_clock(values), 0.01)
-    measures = (n, size, breadth_of(values), clock[-1], period)
+    measures = (n, size, breadth_of(values), clock[-1], period, noise_of(values))
     if clock[-1] > MAX_SIGNATURE_SECONDS:
         return measures, strokes, nothing, nothing
     slopes, period = spline_slopes(clock, values), min(period, _LONGEST_PERIOD)
@@ -118,4 +120,4 @@ def prepare(sample: Trajectory, *, timed: bool = True) -> Motion:
     measures = Measures(*values)
     check_quality(measures)
     channels = frozenset(name for name, own in {"time": t, "pressure": pressure, "tilt": azimuth}.items() if len(own))
-    return Motion(sample, frames, outline, measures.seconds, strokes, channels)
+    return Motion(sample, frames, outline, measures.noise, measures.seconds, strokes, channels)

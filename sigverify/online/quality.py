@@ -23,6 +23,7 @@ class Measures(NamedTuple):
     """Spread across the main axis, over spread along it."""
     seconds: float
     period: float
+    noise: float
 
 
 @inlined
@@ -35,6 +36,20 @@ def breadth_of(points: Floats) -> float:
     xx, xy, yy = xx - x * x / n, xy - x * y / n, yy - y * y / n
     middle, apart = (xx + yy) / 2, np.sqrt(((xx - yy) / 2) ** 2 + xy * xy)
     return float(np.sqrt(max(middle - apart, 0.0) / (middle + apart + 1e-30)))
+
+
+@inlined
+def noise_of(points: Floats) -> float:
+    """The deviation of white noise on the points. A fourth difference all but cancels a hand's own movement."""
+    total = 0.0
+    for i in range(4, len(points)):
+        squared = 1e-12
+        for axis in range(2):
+            ends, inner = points[i, axis] + points[i - 4, axis], points[i - 1, axis] + points[i - 3, axis]
+            squared += (ends - 4 * inner + 6 * points[i - 2, axis]) ** 2
+        total += np.log(squared) / 2
+    # The geometric mean ignores lifts. For unit noise it is the root of 70, times 1.06.
+    return float(np.exp(total / max(len(points) - 4, 1)) / 8.87)
 
 
 def check_quality(measures: Measures) -> None:

@@ -21,6 +21,7 @@ Sketches = NDArray[np.int16]
 _SHAPE_FLOOR = 0.0027
 _SHAPE_TIMES_TEMPO_FLOOR = 0.00027
 _TIMED_FLOOR = 0.008
+_TIMED_FLOOR_IN_NOISE = 0.9
 
 _SKETCH_UNIT = 2048
 _SIZE_IN_DEVIATIONS = 3.7
@@ -76,7 +77,7 @@ def _take_least(values: Floats) -> int:
 
 
 @kernel
-def _find_original(outline: Floats32, sketches: Sketches) -> int:
+def _find_original(outline: Floats32, noise: float, sketches: Sketches) -> int:
     count, unweighted = len(sketches) // (2 * SKETCH_POINTS), np.empty(0, np.float32)
     by_time = np.empty((SKETCH_POINTS, 2), np.float32)
     for i in range(SKETCH_POINTS):
@@ -94,8 +95,10 @@ def _find_original(outline: Floats32, sketches: Sketches) -> int:
             index = _take_least(rough[way])
             sketch = _unpacked(sketches, index)
             own, known = (by_time, sketch) if way == 0 else (by_length, _by_length(sketch))
-            laid_over = apply_affine(fit_affine(own, known, unweighted), by_time)
-            if timed_residual(sketch, laid_over) < _TIMED_FLOOR:
+            fit = fit_affine(own, known, unweighted)
+            laid_over, scale = apply_affine(fit, by_time), np.sqrt(abs(fit[0, 0] * fit[1, 1] - fit[0, 1] * fit[1, 0]))
+            # Matching filters jitter out, so a copy must not be able to hide behind it.
+            if timed_residual(sketch, laid_over) < max(_TIMED_FLOOR, _TIMED_FLOOR_IN_NOISE * noise * scale):
                 return index
             shape, tempo = traced_residuals(sketch, outline, laid_over)
             if shape < _SHAPE_FLOOR or shape * tempo < _SHAPE_TIMES_TEMPO_FLOOR:
@@ -105,5 +108,5 @@ def _find_original(outline: Floats32, sketches: Sketches) -> int:
 
 def find_original(motion: Motion, sketches: bytes) -> int | None:
     """Which of the joined `sketches` the motion is a copy of, if any."""
-    index = _find_original(motion.outline, np.frombuffer(sketches, "<i2"))
+    index = _find_original(motion.outline, motion.noise, np.frombuffer(sketches, "<i2"))
     return None if index < 0 else index

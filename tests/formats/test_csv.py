@@ -22,6 +22,7 @@ EXPECTED = sv.Trajectory([1.5, 2.5, 9], [2, 4, 3], t=[0, 0.01, 0.2], pressure=[0
         CLEAN.replace("\n", ",\n"),
         '"note","stroke","y","x","t","p","azimuth"\n"a, b",0,2,"1,5",0,.25,\n,0,4,"2,5",0.01,.5,\nc,1,3,9,0.2,.75,\n',
         CLEAN.encode("utf-16"),
+        "# saved by numpy\n# " + CLEAN.replace(",", " "),
     ],
 )
 def test_as_people_save_it(text):
@@ -64,6 +65,9 @@ def test_a_device_column():
         ("x,y,t\n0,0,0\n1,1,1\n2,4,2\n", "ambiguous", "t_ms"),
         ("x,y,t,time\n0,0,0,0\n", "ambiguous", "t and time"),
         ('x,y\n"1,234",5\n999,6\n', "ambiguous", "Line 2, column x.*thousands"),
+        ("x;y;p\n2.933;5;0,4\n3.001;6;0,5\n", "ambiguous", "column x: the point"),
+        ("x;y\n990;5\n1.010;6\n", "ambiguous", "Line 3, column x: the point"),
+        (CLEAN.replace("2.5", "#DIV/0!"), "not_numeric", "Line 3, column x"),
         ("x,y,azimuth\n0,0,1350\n", "ambiguous", "degrees"),
         ("x,y,device\n0,0,pen\n1,1,touch\n", "ambiguous", "finger and pen"),
         ("x,y,x\n0,0,0\n", "bad_header", "x exactly once"),

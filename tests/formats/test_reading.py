@@ -96,6 +96,7 @@ def nested(depth):
         (lambda: b"\x89PNG\r\n\x1a\n", "image", "picture"),
         (lambda: "data:image/png;base64,AAAA", "image", "picture"),
         (lambda: '{"x": [1, 2], "y": [3', "bad_json", "cut off"),
+        (lambda: '// saved today\n{"x": [1, 2], "y": [3, 4]}', "bad_json", "other text"),
         (lambda: '{"x": [1, "two"], "y": [3, 4]}', "bad_document", "x.1"),
         (lambda: '{"x": [1], "y": [3], "presure": [1]}', "bad_document", "presure"),
         (lambda: '{"x": [1], "y": [3], "version": 2}', "bad_document", "version"),

@@ -74,4 +74,4 @@ def test_the_plot_marks_the_part_that_the_reasons_name(verifier, template, write
     assert "differs_in_last_third" in codes(verifier.verify(template, spoilt))
     assert len(orange_columns(spoilt)) > 100
     assert orange_columns(spoilt).min() > 250
-    assert len(orange_columns(writer.genuine(5))) < 30
+    assert len(orange_columns(writer.genuine(5))) < len(orange_columns(spoilt)) / 3
