@@ -14,7 +14,6 @@ from sigverify.evaluation.summary import (
     eer_of,
     gain_over_baseline,
     outcome_shares,
-    resampled_eers,
     summarise,
 )
 from sigverify.fitting.trials import collect_batches
@@ -77,13 +76,9 @@ def dropping(*channels):
 
 def forgers_choice(verifiers, writers, references):
     """A forgery counts as accepted if it is with any subset of its channels, or as a web capture."""
-    optional = ("pressure", "azimuth", "device")  # Without azimuth, altitude is not used either.
-    ways = [dropping(*dropped) for size in range(4) for dropped in itertools.combinations(optional, size)]
-    ways += [
-        dropping("azimuth", "altitude", "device"),
-        dropping("pressure", "azimuth", "altitude", "device"),
-        changing(probes=as_web_capture),
-    ]
+    optional = (("pressure",), ("azimuth", "altitude"), ("device",))
+    subsets = (subset for size in range(4) for subset in itertools.combinations(optional, size))
+    ways = [*(dropping(*itertools.chain(*subset)) for subset in subsets), changing(probes=as_web_capture)]
     runs = [
         [each for each in trials_of(verifiers, writers, way, references) if each.label == "skilled"] for way in ways
     ]
@@ -177,7 +172,6 @@ def main():
         "1 reference": (cross_session, 1),
         "the 5 least alike": (least_alike, 5),
         "5 shaky references": (changing(references=shaky), 5),
-        "no tilt": (dropping("azimuth", "altitude"), 5),
         "no tilt or pressure": (dropping("azimuth", "altitude", "pressure"), 5),
         "nor a named device": (dropping("azimuth", "altitude", "pressure", "device"), 5),
         "no timing": (dropping("t"), 5),
@@ -191,19 +185,8 @@ def main():
     }.items():
         print_table(title, columns, [shares_row(name, trials_of(fitted, task2, *case)) for name, case in cases.items()])
         print("\nForgeries accepted %, with the forger's best choice of channels:")
-        print(*(f"  {count} references: {forgers_choice(fitted, task2, count):.2f}" for count in (5, 3, 1)), sep="\n")
+        print(*(f"  With {count}: {forgers_choice(fitted, task2, count):.2f}" for count in (5, 3, 1)), sep="\n")
 
-    gains = [
-        resampled_eers(trials_of(verifiers, own, dropping("azimuth", "altitude")), "skilled")
-        - resampled_eers(trials[own[0].corpus], "skilled")
-        for own in (task2, [writer for writer in writers if writer.corpus == "nfi"])
-    ]
-    tilt = 100 * np.mean(gains, axis=0)
-    print(
-        "\nTilt lowers the EER of Task 2 and NFI by {:.2f} points ({:.2f} to {:.2f})".format(
-            tilt[0], *np.quantile(tilt[1:], [0.025, 0.975])
-        )
-    )
     updating(verifiers, task2)
     other_protocols(verifiers, [writer for writer in writers if writer.corpus in HEADLINE])
 

@@ -1,4 +1,4 @@
-"""The linear fusion against scikit-learn's gradient boosting, judged inside each fold's training writers."""
+"""Two choices, judged inside each fold's training writers: linear fusion or gradient boosting, and tilt or none."""
 
 import itertools
 
@@ -7,15 +7,17 @@ from common import data_folder, print_table
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from sigverify.evaluation.corpora import load_corpora
+from sigverify.fitting.bundles import held_out_scores
 from sigverify.fitting.folds import FOLDS
 from sigverify.fitting.fusion import fit_fusions, fused, fusion_key, training_rows
 from sigverify.fitting.metrics import eer
+from sigverify.fitting.tilt import tilt_gains
 from sigverify.fitting.trials import Capture, Label, collect_batches
-from sigverify.online.conditions import PRESSURE, TILT, TIME
+from sigverify.online.conditions import PRESSURE, TIME
 from sigverify.online.multi_dtw import MultiDtw
 
 INNER_FOLDS = 4
-CHANNELS = {"position": TIME, "and pressure": PRESSURE, "and tilt": TILT}
+CHANNELS = {"position": TIME, "and pressure": PRESSURE}
 
 
 def linear(batches, key):
@@ -55,12 +57,16 @@ def inner_eer(batches, channels, fit):
 
 
 if __name__ == "__main__":
-    forged = [
-        writer for corpus in load_corpora([data_folder(__doc__)]) for writer in corpus.writers if writer.forgeries
-    ]
-    batches = [
-        each for own in collect_batches(MultiDtw(), forged) for each in own if each.capture is not Capture.FINGER
-    ]
+    writers = [writer for corpus in load_corpora([data_folder(__doc__)]) for writer in corpus.writers]
+    batches = list(itertools.chain.from_iterable(collect_batches(MultiDtw(), writers)))
+    gains = {
+        fold: tilt_gains(held_out_scores([each for each in batches if each.fold != fold]))
+        for fold in (*range(FOLDS), "none")
+    }
+    rows = [[fold, *(100 * np.quantile(own, [0.5, 0.025, 0.975]))] for fold, own in gains.items()]
+    print_table("Points of skilled EER that tilt gains", ["Fold left out", "Median", "95% from", "to"], rows)
+
+    batches = [each for each in batches if each.capture is not Capture.FINGER]
     models, rows = {"Linear": linear, "Boosted, depth 2": boosted(2), "Boosted, depth 4": boosted(4)}, []
     for fold, (name, channels) in itertools.product(range(FOLDS), CHANNELS.items()):
         training = [each for each in batches if each.fold != fold]

@@ -10,7 +10,6 @@ from sigverify.online.affine import apply_affine, fit_affine, gap_between
 from sigverify.online.outline import POINTS_PER_SKETCH_POINT
 
 _LAST = SKETCH_POINTS - 1
-_MOST_CROPPED = SKETCH_POINTS // 8
 _SEARCH_REACH = 6
 _MOST_REFINEMENTS = 24
 _LEAST_PROGRESS = 0.015
@@ -92,18 +91,14 @@ def traced_residuals(sketch: Floats32, outline: Floats32, start: Floats32) -> tu
     _points_at(outline, places, matched)
     path, best = outline, np.inf
     for _ in range(_MOST_REFINEMENTS):
-        path, total, counted = apply_affine(fit_affine(matched, sketch, trust), path), 0.0, 1e-9
+        path, total = apply_affine(fit_affine(matched, sketch, trust), path), 0.0
         for i in range(SKETCH_POINTS):
             places[i] = _nearest_on_path(path, sketch[i, 0], sketch[i, 1], places[i])
         _points_at(path, places, matched)
         for i in range(SKETCH_POINTS):
             gap = gap_between(matched, i, sketch, i)
-            # Points beyond either end of the path may have been cropped off the copy.
-            cropped = (i < _MOST_CROPPED and places[i] < 1) or (i > _LAST - _MOST_CROPPED and places[i] > len(path) - 2)
-            weight = 0.0 if cropped else movement[i]
-            trust[i] = weight / (1 + (gap / _OUTLIER_GAP) ** 2)
-            total, counted = total + weight * np.log(gap + _LEAST_GAP), counted + weight
-        total /= counted
+            trust[i] = movement[i] / (1 + (gap / _OUTLIER_GAP) ** 2)
+            total += movement[i] * np.log(gap + _LEAST_GAP)
         # A copy keeps closing in, and the faster the further off it starts. A fresh signature soon stops.
         needed = _LEAST_PROGRESS + _PROGRESS_WHEN_FAR * max(total - np.log(_OUTLIER_GAP), 0.0)
         settled, best = total > best - needed, min(best, total)

@@ -107,6 +107,7 @@ def test_no_real_genuine_is_a_replay(corpora):
     [
         (lambda sample: effects.transformed(sample, scale=0.6, degrees=-15, shift=(5, 9)), 1),
         (lambda sample: effects.jittered(sample, 0.003, np.random.default_rng(0)), 1),
+        (lambda sample: effects.jittered(sample, 0.02, np.random.default_rng(0)), 1),
         (lambda sample: effects.retimed(sample, 1.2 * effects.duration_of(sample)), 0.98),
         (lambda sample: effects.resampled(sample, 70), 0.98),
         (effects.as_web_capture, 0.98),

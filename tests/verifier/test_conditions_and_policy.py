@@ -65,7 +65,7 @@ def test_a_weaker_kind_in_a_mixed_template_gets_review_at_best(verifier, writer)
 def test_one_poorer_reference_does_not_cost_the_others_their_channels(verifier, writer):
     template = verifier.enroll([*writer.genuines(4), bare(writer.genuine(4))])
     full, plain = verifier.verify(template, writer.genuine(9)), verifier.verify(template, bare(writer.genuine(9)))
-    assert (full.channels, full.references) == (("time", "pressure", "tilt"), 4)
+    assert (full.channels, full.references) == (("time", "pressure"), 4)
     assert (plain.channels, plain.references) == (("time",), 5)
 
 

@@ -12,6 +12,7 @@ COPIES = {
     "moved, scaled and turned": lambda sample: effects.transformed(sample, scale=0.4, degrees=40, shift=(900, -70)),
     "stretched": lambda sample: sample.replace(x=sample.x * 1.2 + sample.y * 0.1),
     "jittered": lambda sample: effects.jittered(sample, 0.005, np.random.default_rng(0)),
+    "heavily jittered": lambda sample: effects.jittered(sample, 0.02, np.random.default_rng(0)),
     "retimed": lambda sample: effects.retimed(sample, 1.2 * effects.duration_of(sample)),
     "unevenly retimed": lambda sample: sample.replace(t=sample.t + 0.1 * np.sin(3 * sample.t)),
     "resampled": lambda sample: effects.resampled(sample, 45),

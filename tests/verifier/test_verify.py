@@ -32,7 +32,7 @@ def test_the_json_record(verifier, template, writer):
         "score": result.score,
         "reasons": [{"code": "match", "message": "It matches the enrolled signatures."}],
         "condition": "pen",
-        "channels": ["time", "pressure", "tilt"],
+        "channels": ["time", "pressure"],
         "references": 5,
         "thresholds": {"accept": result.thresholds.accept, "reject": result.thresholds.reject},
         "bundle_id": verifier.bundle.id,
