@@ -1,3 +1,4 @@
+import contextlib
 import os
 import shutil
 import tempfile
@@ -33,7 +34,9 @@ def real_files(shared):
         staging = Path(tempfile.mkdtemp())
         for name in ("svc2004.zip", "sigcomp2009-online.tar.xz", "mobisig.tar.xz"):
             shutil.unpack_archive(shared / "data" / name, staging)
-        staging.rename(cache)
+        with contextlib.suppress(OSError):  # Another worker got there first.
+            staging.rename(cache)
+        shutil.rmtree(staging, ignore_errors=True)
     return cache
 
 

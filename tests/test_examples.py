@@ -27,7 +27,7 @@ def test_example(path, tmp_path):
 def test_the_readmes_code_runs_on_the_demos_files(tmp_path):
     command("demo", "--save", tmp_path / "demo", check=True)
     (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
-    assert output_of("-c", code, cwd=tmp_path).startswith("accept")
+    assert [line.split()[0] for line in output_of("-c", code, cwd=tmp_path).splitlines()] == ["reject", "accept"]
 
 
 def test_verifying_opens_no_connection_and_needs_no_extra():

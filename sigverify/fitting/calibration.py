@@ -50,6 +50,17 @@ def _fit_line(scored: Sequence[Scored]) -> _Line | None:
     return _Line(slope / math.log(10), offset / math.log(10)) if slope > 0 else None
 
 
+def _for_everyone(line: _Line, own: Sequence[Scored], common_line: _Line, common: Sequence[Scored]) -> _Line:
+    """Correct a line that only some corpora could be used for, since their forgers may be unusually poor.
+
+    The channels that all corpora have show how much easier those are, and the same correction is applied.
+    """
+    writers = {each.batch.writer for each in own}
+    theirs = _fit_line([each for each in common if each.batch.writer in writers]) or common_line
+    ratio = common_line.slope / theirs.slope
+    return _Line(ratio * line.slope, ratio * (line.offset - theirs.offset) + common_line.offset)
+
+
 def _upper_cuts(by_draw: dict[tuple[str, int], Floats]) -> Floats:
     """A cut for each of `RATES`; NaN where there are too few samples to tell that rate from none."""
     writers = np.concatenate([np.full(len(scores), writer) for (writer, _), scores in by_draw.items()])
@@ -107,6 +118,8 @@ def _calibrations_for(scored: Sequence[Scored], references: int) -> Iterator[Cal
         yield from made("untimed", SHAPE, shape, _accept_cuts(own, {SHAPE: shape}), _reject_cuts(own, {SHAPE: shape}))
     if TIME not in lines:
         return
+    for channels in lines.keys() - {TIME}:
+        lines[channels] = _for_everyone(lines[channels], by_channels[channels], lines[TIME], by_channels[TIME])
     pen_accept, pen_reject = _accept_cuts(by_pen, lines), _reject_cuts(by_pen, lines)
     strictest, gentlest = pen_accept + _SIMULATION_MARGIN, pen_reject
     if finger := _fit_line(by_finger):

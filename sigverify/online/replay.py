@@ -36,7 +36,7 @@ def sketch_of(motion: Motion) -> bytes:
     # By its length alone, a long name in small letters would seem to repeat itself too well.
     across, along = np.sqrt(np.linalg.eigvalsh(np.cov(points.T)).clip(1e-12))
     size = _SIZE_IN_DEVIATIONS * along * np.sqrt(np.clip(_USUAL_ASPECT * across / along, 0.25, 1))
-    return np.rint(points * _SKETCH_UNIT / size).clip(-32767, 32767).astype("<i2").tobytes()
+    return bytes(np.rint(points * _SKETCH_UNIT / size).clip(-32767, 32767).astype("<i2").tobytes())
 
 
 @subroutine

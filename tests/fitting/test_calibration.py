@@ -1,5 +1,7 @@
 """On normal scores at +2 and -2 with unit variance, the true log likelihood ratio is 4 times the score."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.stats import norm
@@ -45,3 +47,12 @@ def test_two_independent_tries_at_the_channels_halve_the_rate_allowed_to_each():
 def test_rates_that_the_samples_cannot_show_are_left_out():
     assert pen(fit_calibrations(scored([TIME], writers=7))).accept[0][0] == 0.005
     assert fit_calibrations(scored([TIME], writers=2)) == []
+
+
+def test_a_channel_seen_only_with_poor_forgers_is_not_trusted_more_for_it():
+    # Pressure adds nothing here, but only the writers whose forgers score 3 lower have it.
+    hard, easy = scored([TIME], writers=60), scored([TIME], writers=120)[120:]
+    easy = [Scored(batch, fused - 3 * (batch.label is Label.SKILLED)) for batch, fused in easy]
+    with_pressure = [Scored(replace(batch, channels=PRESSURE), fused) for batch, fused in easy]
+    plain, richer = (each for each in fit_calibrations(hard + easy + with_pressure) if each.device == "pen")
+    assert (richer.slope, richer.offset) == pytest.approx((plain.slope, plain.offset), abs=1e-3)
