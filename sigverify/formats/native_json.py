@@ -32,7 +32,7 @@ class TrajectoryDocument(BaseModel):
     model_config = ConfigDict(extra="forbid", title="sigverify trajectory")
 
     format: Literal["sigverify"] = "sigverify"
-    version: Literal[1] = 1
+    version: int = Field(1, ge=1, le=1)
     x: Channel = Field(description="Any unit, growing to the right.")
     y: Channel = Field(description="The unit of x, growing downward.")
     t: Channel | None = Field(None, description="Seconds, from any origin.")
