@@ -10,6 +10,7 @@ from charset_normalizer import from_bytes
 
 from sigverify.core.errors import FormatError
 from sigverify.core.limits import MAX_NESTING, MAX_PEN_FILE_BYTES
+from sigverify.core.trajectory import check_point_count
 from sigverify.formats.table import Table, find_table
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -47,6 +48,8 @@ class Source:
             return None
         if _nesting(self.text) > MAX_NESTING:
             raise too_deep()
+        # No format spends more than a stroke, its list and a point on each point.
+        check_point_count((self.text.count("[") + self.text.count("{")) // 4)
         try:
             return json.loads(self.text, parse_int=float)
         except json.JSONDecodeError as error:

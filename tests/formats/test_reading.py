@@ -105,6 +105,7 @@ def nested(depth):
         (lambda: "x,y\n" + "1,2\n" * 200_001, "too_many_points", "200,000"),
         (lambda: {"x": [0] * 200_001, "y": [0] * 200_001}, "too_many_points", "200,000"),
         (lambda: [[{"x": 0, "y": 0}] * 200_001], "too_many_points", "200,000"),
+        (lambda: "[" + "[]," * 1_000_000, "too_many_points", "200,000"),
         (lambda: "[" * 100_000, "too_deep", "64"),
         (lambda: nested(65), "too_deep", "64"),
         (lambda: nested(100_000), "too_deep", "64"),
