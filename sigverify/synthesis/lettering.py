@@ -64,3 +64,28 @@ def invent_name(rng: np.random.Generator) -> list[Arc]:
         arcs.append(Arc(complex(end * rng.uniform(0.05, 0.4), -1.3), -0.35, in_air=flourish < 0.3))
         arcs.append(Arc(complex(end * rng.uniform(0.9, 1.1), rng.uniform(-1.3, -0.5)), rng.uniform(-0.3, 0.1)))
     return [arc._replace(target=arc.target - arcs[0].target) for arc in arcs[1:]]
+
+
+def invent_characters(rng: np.random.Generator) -> list[Arc]:
+    """Two or three square characters of short strokes, some run together."""
+    arcs, joined = [], rng.uniform(0, 0.8)
+    for position in range(int(rng.integers(2, 4))):
+        strokes = int(rng.integers(3, 8))
+        for number in range(strokes):
+            start = complex(4.5 * position + rng.uniform(0, 2.5), 4 - 3 * number / strokes + rng.normal(0, 0.5))
+            arcs.append(Arc(start, rng.normal(0, 0.6), in_air=number == 0 or rng.random() > joined))
+            for _ in range(1 + (rng.random() < 0.35)):
+                heading = rng.choice([0.15, -np.pi / 2, -2.3, -0.8]) + rng.normal(0, 0.15)
+                arcs.append(Arc(arcs[-1].target + rng.uniform(0.7, 3) * np.exp(1j * heading), rng.normal(0, 0.4)))
+    return [arc._replace(target=arc.target - arcs[0].target) for arc in arcs[1:]]
+
+
+def invent_flourish(rng: np.random.Generator) -> list[Arc]:
+    """Loops and zigzags that spell nothing."""
+    count, sense, arcs = int(rng.integers(10, 26)), rng.choice([-1, 1]), list[Arc]()
+    for number in range(count):
+        sense *= -1 if rng.random() < 0.25 else 1
+        height = (-1) ** number * np.exp(rng.normal(0.3, 0.6))
+        lifted = 0 < number < count - 1 and not arcs[-1].in_air and rng.random() < 0.1
+        arcs.append(Arc(complex(0.45 * number + rng.normal(0, 0.9), height), sense * rng.uniform(0.2, 2.4), lifted))
+    return arcs
