@@ -10,6 +10,8 @@ from hypothesis import HealthCheck, settings
 import sigverify as sv
 from sigverify.synthesis import SyntheticWriter
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )

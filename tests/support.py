@@ -34,6 +34,13 @@ def command(*arguments, **options):
     )
 
 
+def assert_error(done, code, words=""):
+    assert done.returncode == 2
+    assert f"Error ({code})" in done.stderr
+    assert words in done.stderr
+    assert "Traceback" not in done.stderr
+
+
 def svc_text(sample):
     """A synthetic sample as an SVC2004 Task 2 file."""
     ink = sample.select(sample.stroke >= 0)
@@ -41,6 +48,14 @@ def svc_text(sample):
     azimuth, altitude = (np.degrees(ink.azimuth) + 90) * 10, np.degrees(ink.altitude) * 10
     rows = np.rint(np.column_stack([ink.x, -ink.y, ink.t * 1000, button, azimuth, altitude, ink.pressure * 1023]))
     return f"{len(rows)}\n" + "".join(" ".join(str(int(value)) for value in row) + "\n" for row in rows)
+
+
+def write_person(folder, sittings, forgeries=()):
+    """One writer's folder of a user's own corpus."""
+    parts = {f"genuine/day{number}": own for number, own in enumerate(sittings, 1)} | {"forged": forgeries}
+    for name, samples in parts.items():
+        (folder / name).mkdir(parents=True)
+        write_signatures(folder / name, dict(enumerate(samples, 1)))
 
 
 def write_signatures(folder, samples):

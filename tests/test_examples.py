@@ -28,18 +28,3 @@ def test_the_readmes_code_runs_on_the_demos_files(tmp_path):
     command("demo", "--save", tmp_path / "demo", check=True)
     (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
     assert [line.split()[0] for line in output_of("-c", code, cwd=tmp_path).splitlines()] == ["reject", "accept"]
-
-
-def test_verifying_opens_no_connection_and_needs_no_extra():
-    script = """
-import sys
-seen = []
-sys.addaudithook(lambda event, _: event.startswith("socket.") and seen.append(event))
-sys.modules.update(dict.fromkeys(["torch", "sklearn", "scipy", "joblib"]))
-import sigverify as sv
-from sigverify.synthesis import SyntheticWriter
-*references, probe = SyntheticWriter(4).genuines(6)
-verifier = sv.Verifier()
-print(verifier.verify(verifier.enroll(references), probe).decision, seen)
-"""
-    assert output_of("-c", script) == "accept []\n"

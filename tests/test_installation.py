@@ -8,6 +8,7 @@ import venv
 
 import pytest
 
+from sigverify.models.bundle import SHIPPED_NAMES, Bundle
 from tests.support import ROOT
 
 pytestmark = pytest.mark.slow
@@ -30,14 +31,21 @@ def repository(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_real_signatures_through_an_installed_command(source, repository, svc, tmp_path):
-    venv.create(tmp_path / "venv", with_pip=True)
-    scripts, requirement = tmp_path / "venv" / "bin", f"git+{repository.as_uri()}"
-    if source == "wheel":
-        run(sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, repository, check=True)
-        (requirement,) = tmp_path.glob("*.whl")
-    run(scripts / "pip", "install", requirement, check=True)
+def installed(requirement, folder):
+    venv.create(folder / "venv", with_pip=True)
+    run(folder / "venv" / "bin" / "pip", "install", requirement, check=True)
+    return folder / "venv" / "bin"
+
+
+def test_an_install_from_git_holds_both_bundles_whole(repository, tmp_path):
+    scripts = installed(f"git+{repository.as_uri()}", tmp_path)
+    for name in SHIPPED_NAMES:
+        assert Bundle.load(name).id in run(scripts / "sigverify", "inspect", name, cwd=tmp_path).stdout
+
+
+def test_real_signatures_through_an_installed_wheel(repository, svc, tmp_path):
+    run(sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, repository, check=True)
+    scripts = installed(*tmp_path.glob("*.whl"), tmp_path)
     # A file where each cache folder would go stops even root from writing into the install.
     (package,) = (tmp_path / "venv").glob("lib/*/site-packages/sigverify")
     for cache in list(package.rglob("__pycache__")):
@@ -54,6 +62,8 @@ def test_real_signatures_through_an_installed_command(source, repository, svc, t
     accepted = sigverify("verify", "u2.template", svc(2, 6))
     assert (accepted.returncode, accepted.stderr) == (0, "")
     assert '".[eval]"' in sigverify("evaluate", tmp_path).stderr
+    assert '".[train]"' in sigverify("train", tmp_path, "--folds").stderr
+    assert sigverify("verify", "u2.template", svc(2, 21), "--bundle", "synthetic").returncode in (1, 3)
 
     shutil.rmtree(tmp_path / "home")
     (tmp_path / "home").touch()

@@ -5,7 +5,7 @@ import pytest
 import sigverify as sv
 from tests.support import FIXTURES, codes
 
-V1 = FIXTURES / "format1"
+V1, V2 = FIXTURES / "format1", FIXTURES / "format2"
 
 
 @pytest.mark.parametrize(
@@ -29,3 +29,20 @@ def test_format_1(name, opening, bundle):
     assert verifier.verify(template, fresh).decision == "accept"
     assert verifier.verify(template, forgery).decision == "reject"
     assert codes(verifier.verify(template, remembered)) == codes(verifier.verify(template, enrolled[0])) == ["replay"]
+
+
+@pytest.mark.parametrize(
+    ("matcher", "scores"),
+    [
+        ("fused", (2.236, -1.736)),
+        ("dtw", (1.77, -1.325)),
+        ("blstm", (2.513, -2.309)),
+        ("gru", (2.343, -1.781)),
+        ("siamese", (0.962, -0.813)),
+    ],
+)
+def test_a_format_2_bundle_scores_as_when_it_was_stored(matcher, scores):
+    verifier, probes = sv.Verifier(V2 / "bundle", matcher=matcher), sv.read_all(V1 / "signatures.json")[-2:]
+    cached = sv.Template.from_bytes((V2 / "cached.template").read_bytes())
+    for template in (cached, sv.Template.from_bytes((V1 / "plain.template").read_bytes())):
+        assert [verifier.verify(template, each).score for each in probes] == pytest.approx(scores, abs=0.02)

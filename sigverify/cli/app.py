@@ -11,13 +11,14 @@ from sigverify.cli.enroll import enroll
 from sigverify.cli.evaluate import evaluate
 from sigverify.cli.inspect import inspect
 from sigverify.cli.output import note, say, say_json
+from sigverify.cli.train import train
 from sigverify.cli.verify import Decided, verify
 from sigverify.core.errors import SigverifyError
 
 ERROR_STATUS = 2
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (demo, enroll, verify, inspect, evaluate):
+for command in (demo, enroll, verify, inspect, evaluate, train):
     app.command()(command)
 
 

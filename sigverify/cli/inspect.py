@@ -12,6 +12,8 @@ from sigverify.core.template import Template
 from sigverify.core.trajectory import IN_AIR, Trajectory
 from sigverify.formats import detect, read_all
 from sigverify.models.bundle import SHIPPED_NAMES, Bundle
+from sigverify.models.card import limits_of
+from sigverify.models.schema import TrainingCorpus
 
 
 def _sample_facts(sample: Trajectory) -> dict[str, Any]:
@@ -56,22 +58,32 @@ def _stored_facts(template: Template, as_json: bool) -> dict[str, Any]:
     return {"kind": "template"} | template_facts(template) | ({"held": held} if as_json else brief)
 
 
+def _by_name(corpora: list[TrainingCorpus]) -> dict[str, TrainingCorpus]:
+    """A bundle that was trained on from another can hold two corpora of one name, on different terms."""
+    names = [corpus.name for corpus in corpora]
+    return {
+        f"{each.name} ({i + 1})" if names.count(each.name) > 1 else each.name: each for i, each in enumerate(corpora)
+    }
+
+
 def _bundle_facts(bundle: Bundle) -> dict[str, Any]:
     manifest = bundle.manifest
     return {
         "kind": "bundle",
         "id": bundle.id,
         "matcher": manifest.matcher,
+        "networks": manifest.networks,
         "fitted_on": {
-            corpus.name: {"writers": len(corpus.writers), "source": corpus.source, "terms": corpus.terms}
-            for corpus in manifest.training_data
+            name: {"writers": len(corpus.writers), "source": corpus.source, "terms": corpus.terms}
+            for name, corpus in _by_name(manifest.training_data).items()
         },
         "error_rates_in_percent": manifest.error_rates,
+        "limits": {str(number): limit for number, limit in enumerate(limits_of(manifest), 1)},
     }
 
 
 def inspect(
-    file: Annotated[Path, typer.Argument(help="A recording, a template, a bundle's folder, or `default`.")],
+    file: Annotated[Path, typer.Argument(help="A recording, a template, a bundle's folder, `default` or `synthetic`.")],
     key_file: options.KeyFile = None,
     context: options.Context = None,
     as_json: options.AsJson = False,

@@ -10,7 +10,7 @@ import typer
 from sigverify.cli.output import note
 from sigverify.core.device import DeviceKind
 from sigverify.core.errors import SigverifyError
-from sigverify.core.limits import MAX_TEMPLATE_BYTES
+from sigverify.core.limits import MAX_REFERENCES, MAX_TEMPLATE_BYTES
 from sigverify.core.policy import Policy
 from sigverify.core.template import Template
 
@@ -19,6 +19,13 @@ if TYPE_CHECKING:
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 BundleName = Annotated[str, typer.Option("--bundle", help="A shipped bundle's name, or a bundle's folder.")]
+MatcherName = Annotated[str, typer.Option("--matcher", help="fused, or one alone: dtw, blstm, gru or siamese.")]
+CorpusPaths = Annotated[
+    list[Path], typer.Argument(help="SVC2004, SigComp2009 or MOBISIG, or a folder with a folder for each writer.")
+]
+ProtocolName = Annotated[str, typer.Option("--protocol", help="cross-session, mixed, retimed or web.")]
+References = Annotated[int, typer.Option(min=1, max=MAX_REFERENCES, help="How many signatures to enrol.")]
+ScoresFile = Annotated[Path | None, typer.Option("--scores", help="Write every trial's score to this CSV file.")]
 PolicyJson = Annotated[str | None, typer.Option("--policy", help="A Policy as JSON, or a file that holds it.")]
 DeviceOverride = Annotated[
     DeviceKind | None,
@@ -28,6 +35,7 @@ KeyFile = Annotated[Path | None, typer.Option(help="A file of 16 or more random 
 Context = Annotated[str | None, typer.Option(help="Binds a sealed template to its owner, such as a customer id.")]
 
 _MAX_SMALL_FILE = 65536
+_EXTRA_MODULES = ("joblib", "onnx", "safetensors", "scipy", "threadpoolctl", "torch")
 
 
 @contextmanager
@@ -39,6 +47,20 @@ def about(path: Path, kind: type[SigverifyError] = SigverifyError) -> Iterator[N
         raise SigverifyError(error.code, f"{path}: {error.message}") from None
     except OSError as error:
         raise SigverifyError("file_error", f"{path}: {error.strerror or error}.") from None
+
+
+@contextmanager
+def needing_extra(command: str, extra: str) -> Iterator[None]:
+    """Around the imports that a plain install lacks."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if (error.name or "").partition(".")[0] not in _EXTRA_MODULES:
+            raise
+        raise SigverifyError(
+            "missing_extra",
+            f'{command} needs the extra sigverify[{extra}]. In a clone of sigverify, run: pip install ".[{extra}]"',
+        ) from None
 
 
 def start_of(path: Path, size: int) -> bytes:
@@ -73,15 +95,20 @@ def check_replaceable(path: Path, mark: bytes, kind: str) -> None:
             raise SigverifyError("would_overwrite", f"It exists and is not {kind}. Choose another name.")
 
 
+def check_scores_file(path: Path | None) -> None:
+    if path is not None:
+        check_replaceable(path, b"corpus,writer,", "a score file")
+
+
 def announce_compiling() -> None:
     from sigverify.dtw.compiling import before_first_compile
 
     before_first_compile(lambda: note("Compiling the kernels for this machine. Later runs reuse them and start fast."))
 
 
-def load_verifier(bundle: str) -> "Verifier":
+def load_verifier(bundle: str, matcher: str = "fused") -> "Verifier":
     # Imported late, so that help and errors in the arguments do not wait for numba.
     from sigverify.verifier import Verifier
 
     announce_compiling()
-    return Verifier(bundle)
+    return Verifier(bundle, matcher=matcher)

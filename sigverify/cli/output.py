@@ -9,9 +9,12 @@ from sigverify.core.result import Result
 from sigverify.core.template import Template
 
 
+def printable(text: str) -> str:
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
 def _write(stream: TextIO, line: str) -> None:
-    printable = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in line)
-    print(printable.encode(stream.encoding, "backslashreplace").decode(stream.encoding), file=stream, flush=True)
+    print(printable(line).encode(stream.encoding, "backslashreplace").decode(stream.encoding), file=stream, flush=True)
 
 
 def say(line: str = "") -> None:

@@ -1,20 +1,34 @@
 """An evaluation on the terminal."""
 
-from collections.abc import Iterable
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 from rich.console import Console
 from rich.progress import track
 from rich.table import Table
 
-from sigverify.cli.output import say
-from sigverify.evaluation.report import Report
+from sigverify.cli.output import note, printable, say, say_json
+from sigverify.core.files import write_atomically
+from sigverify.evaluation.report import Evaluation, Report
 from sigverify.evaluation.summary import ErrorRate, Summary
 
 
 def progress(items: Iterable[Any], stage: str, length: int) -> Iterable[Any]:
     console = Console(stderr=True)
     return track(items, stage, length, console=console, transient=True, disable=not console.is_terminal)
+
+
+def logged_progress(items: Iterable[Any], stage: str, length: int) -> Iterator[Any]:
+    """A bar on a terminal, and elsewhere a line for each tenth, so that a long run's log shows where it is."""
+    started, tenths = time.monotonic(), -1
+    for done, item in enumerate(progress(items, stage, length), 1):
+        if done == length or (10 * done // length > tenths and not sys.stderr.isatty()):
+            note(f"{stage}: {done} of {length}, {time.monotonic() - started:.0f} s")
+            tenths = 10 * done // length
+        yield item
 
 
 def _cells(rate: ErrorRate | None) -> list[str]:
@@ -33,12 +47,12 @@ def _table(title: str, columns: list[str], rows: Iterable[list[str]]) -> None:
     for position, column in enumerate(columns):
         table.add_column(column, justify="right" if position else "left")
     for row in rows:
-        table.add_row(*row)
-    Console(markup=False).print(table)
+        table.add_row(*map(printable, row))
+    Console(markup=False, emoji=False).print(table)
     say()
 
 
-def say_report(report: Report) -> None:
+def _say_report(report: Report) -> None:
     say(f"Protocol {report.protocol}, {report.references} references, seed {report.seed}, {', '.join(report.bundles)}")
     say()
     corpora = report.corpora.items()
@@ -61,3 +75,12 @@ def say_report(report: Report) -> None:
     if report.skipped_writers:
         say(f"Skipped for too few genuine signatures: {', '.join(report.skipped_writers)}")
     say("Data checksums: " + ", ".join(f"{name} {checksum}" for name, checksum in report.checksums.items()))
+
+
+def give_evaluation(done: Evaluation, scores: Path | None, as_json: bool) -> None:
+    if scores is not None:
+        write_atomically(scores, done.scores_csv().encode())
+    if as_json:
+        say_json(done.report.model_dump(mode="json"))
+    else:
+        _say_report(done.report)

@@ -45,6 +45,7 @@ def verify(
     context: options.Context = None,
     policy_json: options.PolicyJson = None,
     bundle: options.BundleName = "default",
+    matcher: options.MatcherName = "fused",
     as_json: options.AsJson = False,
 ) -> None:
     """Check a signature against a template. Exits 0 for accept, 1 for reject, 3 for review and 2 for any error."""
@@ -56,7 +57,7 @@ def verify(
     template = options.open_template(template_file, key, context)
     with options.about(file):
         sample = read(file, device=device)
-    verifier = options.load_verifier(bundle)
+    verifier = options.load_verifier(bundle, matcher)
     with options.about(file, QualityError):
         result = verifier.verify(template, sample, policy)
     if plot is not None:

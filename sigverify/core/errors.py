@@ -55,3 +55,7 @@ class SeriesError(SigverifyError, ValueError):
 
 class EvaluationError(SigverifyError):
     """A corpus cannot be loaded, or holds too little for what was asked."""
+
+
+class TrainingError(SigverifyError):
+    """Training cannot start or go on. Checkpoints and existing bundles are left as they were."""

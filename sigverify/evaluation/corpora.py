@@ -1,20 +1,19 @@
-"""Loading the pen corpora, which are recognised by their files' names."""
+"""Loading corpora. The published ones are recognised by their files' names."""
 
 import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from sigverify.core.errors import EvaluationError, FormatError
 from sigverify.core.trajectory import Trajectory
 from sigverify.evaluation.archives import files_under
+from sigverify.evaluation.own_corpus import is_own_corpus, load_own_corpus
 from sigverify.fitting.folds import fold_of
-from sigverify.fitting.writers import Writer
+from sigverify.fitting.writers import Corpus, Writer
 from sigverify.formats import read
-from sigverify.models.schema import TrainingCorpus
 
 _SVC = "Yeung et al., SVC2004, ICBA 2004"
 _SIGCOMP = "Blankers et al., ICDAR 2009 Signature Verification Competition"
@@ -35,20 +34,6 @@ class _Place(NamedTuple):
     writer: int
     sitting: int
     order: tuple[int, ...]
-
-
-@dataclass(frozen=True)
-class Corpus:
-    name: str
-    writers: tuple[Writer, ...]
-    checksum: str
-    """Of every file's bytes and place, however they were packed."""
-
-    def description(self) -> TrainingCorpus:
-        writers = [writer.id for writer in self.writers]
-        return TrainingCorpus(
-            name=self.name, source=SOURCES[self.name], terms=_TERMS, checksum=self.checksum, writers=writers
-        )
 
 
 def _place_of(name: str) -> _Place | None:
@@ -83,13 +68,24 @@ def _corpus(name: str, files: dict[_Place, tuple[Trajectory, bytes]]) -> Corpus:
     for number, own in sittings.items():
         forgeries = tuple(own.pop(_FORGED, ()))
         writers.append(Writer(name, str(number), fold_of(name, number), tuple(map(tuple, own.values())), forgeries))
-    return Corpus(name, tuple(writers), checksum.hexdigest()[:16])
+    return Corpus(name, tuple(writers), checksum.hexdigest()[:16], SOURCES[name], _TERMS)
+
+
+def _check_apart(corpora: list[Corpus]) -> None:
+    names = [corpus.name for corpus in corpora]
+    aliases = [writer.alias for corpus in corpora for writer in corpus.writers if writer.alias]
+    if len(set(names)) < len(names) or len(set(aliases)) < len(aliases):
+        raise EvaluationError("duplicate", "Two of the corpora share a name or a writer.")
 
 
 def load_corpora(paths: Iterable[Path]) -> list[Corpus]:
-    """Every known corpus in these folders and archives."""
+    """Every known corpus in these folders and archives, then each folder that is laid out as a user's own."""
     files: dict[_Place, tuple[Trajectory, bytes]] = {}
-    for path in paths:
+    own = []
+    for path in dict.fromkeys(paths):
+        if is_own_corpus(path):
+            own.append(load_own_corpus(path))
+            continue
         found = 0
         for name, data in files_under(path, _place_of):
             try:
@@ -105,6 +101,11 @@ def load_corpora(paths: Iterable[Path]) -> list[Corpus]:
             if files.setdefault(place, (sample, digest))[1] != digest:
                 raise EvaluationError("duplicate", f"There are two different files named {name}.")
         if not found:
-            raise EvaluationError("no_corpus", f"{path} holds no file named as in SVC2004, SigComp2009 or MOBISIG.")
+            raise EvaluationError(
+                "no_corpus",
+                f"{path} holds no file named as in SVC2004, SigComp2009 or MOBISIG, and no folder WRITER/genuine.",
+            )
     present = {place.corpus for place in files}
-    return [_corpus(name, files) for name in SOURCES if name in present]
+    corpora = [*(_corpus(name, files) for name in SOURCES if name in present), *own]
+    _check_apart(corpora)
+    return corpora

@@ -1,26 +1,47 @@
-"""Verifiers that have not seen the writers they will score."""
+"""Fusion and calibration fitted afresh, for verifiers that have not seen the writers they will score."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from sigverify.evaluation.corpora import Corpus
+from sigverify.core.errors import EvaluationError
+from sigverify.evaluation.progress import Progress, silently
 from sigverify.fitting.bundles import fit_bundle
 from sigverify.fitting.folds import FOLDS
-from sigverify.fitting.trials import Batch
+from sigverify.fitting.trials import Batch, collect_batches
+from sigverify.fitting.writers import Corpus, Writer, writers_seen_in
 from sigverify.models.bundle import Bundle
-from sigverify.online.multi_dtw import MultiDtw
-from sigverify.verifier import Verifier
+from sigverify.models.matchers import FUSED, matchers_for
+from sigverify.online.combined import PenMatcher
 
 
-def verifiers_by_fold(batches: Sequence[Batch], corpora: Sequence[Corpus]) -> Iterator[tuple[int, Verifier]]:
-    """For each fold, fusion and calibration fitted afresh on the other folds' writers."""
-    described = [corpus.description() for corpus in corpora]
-    for fold in range(FOLDS):
-        others = [batch for batch in batches if batch.fold != fold]
-        yield fold, Verifier(fit_bundle(f"fold{fold}", MultiDtw(), others, described))
+def check_networks_unaware(bundle: Bundle, corpora: Sequence[Corpus]) -> None:
+    """Networks are too sure of writers they have learnt, which would flatter figures and loosen thresholds."""
+    training = bundle.manifest.training
+    if training and (seen := sum(writers_seen_in(training.data, corpora).values())):
+        raise EvaluationError(
+            "seen_writers",
+            f"The networks of {bundle.manifest.name} were trained on {seen} of these writers. For clean figures and "
+            "thresholds, run sigverify train --folds, from nothing or with --from synthetic.",
+        )
 
 
-def writers_seen_by(bundle: Bundle, corpora: Sequence[Corpus]) -> dict[str, int]:
-    """For each corpus, how many of its writers the bundle was fitted on, going by their names."""
-    fitted = {f"{corpus.name}/{writer}" for corpus in bundle.manifest.training_data for writer in corpus.writers}
-    counts = {corpus.name: sum(writer.key in fitted for writer in corpus.writers) for corpus in corpora}
-    return {name: count for name, count in counts.items() if count}
+def batches_of(matcher: PenMatcher, writers: Sequence[Writer], progress: Progress, stage: str) -> list[Batch]:
+    return [batch for own in progress(collect_batches(matcher, writers), stage, len(writers)) for batch in own]
+
+
+class Refit:
+    """Keeps the networks of the bundle `keeping`. Without one, it fits the DTW matcher alone."""
+
+    def __init__(self, corpora: Sequence[Corpus], keeping: Bundle | None = None, progress: Progress = silently) -> None:
+        if keeping is not None:
+            check_networks_unaware(keeping, corpora)
+        self._corpora, self._progress = corpora, progress
+        self._networks, self._training = (keeping.networks, keeping.manifest.training) if keeping else ({}, None)
+        writers = [writer for corpus in corpora for writer in corpus.writers]
+        self.batches = batches_of(matchers_for(self._networks)[FUSED], writers, progress, "Comparing")
+
+    def bundle(self, name: str, without_fold: int | None = None) -> Bundle:
+        batches = [batch for batch in self.batches if batch.fold != without_fold]
+        return fit_bundle(name, batches, self._corpora, self._networks, self._training)
+
+    def bundles_by_fold(self) -> dict[int, Bundle]:
+        return {fold: self.bundle(f"fold{fold}", fold) for fold in self._progress(range(FOLDS), "Fitting", FOLDS)}

@@ -2,26 +2,19 @@
 
 import csv
 import io
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sigverify.core.errors import EvaluationError
 from sigverify.core.policy import Policy
-from sigverify.evaluation.corpora import Corpus
+from sigverify.evaluation.progress import Progress, silently
 from sigverify.evaluation.protocols import PROTOCOLS
-from sigverify.evaluation.refitting import verifiers_by_fold, writers_seen_by
 from sigverify.evaluation.runs import Trial, run
 from sigverify.evaluation.summary import SEED, Gain, Summary, by_corpus, gain_over_baseline, summarise
-from sigverify.fitting.bundles import fit_bundle
 from sigverify.fitting.folds import FOLDS
-from sigverify.fitting.trials import Batch, collect_batches
-from sigverify.models.bundle import Bundle
-from sigverify.online.multi_dtw import MultiDtw
+from sigverify.fitting.writers import Corpus, writers_seen_in
 from sigverify.verifier import Verifier
-
-Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
-"""Passes on the items of a stage, given its name and length."""
 
 
 class Report(Summary):
@@ -46,48 +39,50 @@ class Report(Summary):
 class Evaluation(NamedTuple):
     report: Report
     trials: list[Trial]
-    batches: list[Batch]
 
     def scores_csv(self) -> str:
         text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows([Trial._fields, *self.trials])
+        rows = (trial._replace(corpus=_inert(trial.corpus), writer=_inert(trial.writer)) for trial in self.trials)
+        csv.writer(text, lineterminator="\n").writerows([Trial._fields, *rows])
         return text.getvalue()
 
-    def bundle_fitted_on(self, corpora: Sequence[Corpus], name: str) -> Bundle:
-        """A bundle fitted on every fold, carrying the figures that the held-out folds gave."""
-        rates = {
-            corpus: {f"{kind}_eer": rate.eer for kind in ("skilled", "random") if (rate := getattr(summary, kind))}
-            for corpus, summary in self.report.corpora.items()
-        }
-        measured = {
-            f"{corpus}, {self.report.protocol}, {self.report.references} references": own
-            for corpus, own in rates.items()
-            if own
-        }
-        return fit_bundle(name, MultiDtw(), self.batches, [corpus.description() for corpus in corpora], measured)
+    def error_rates(self) -> dict[str, dict[str, float]]:
+        """For a bundle's manifest."""
+        rates = {}
+        for corpus, summary in self.report.corpora.items():
+            own = {f"{kind}_eer": rate.eer for kind in ("skilled", "random") if (rate := getattr(summary, kind))}
+            if self.report.policy == Policy():
+                own |= {f"{label}_accepted": shares["accept"] for label, shares in summary.outcomes.items()}
+            rates[f"{corpus}, {self.report.protocol}, {self.report.references} references"] = own
+        return rates
 
 
-def evaluate(
-    corpora: Sequence[Corpus],
-    verifier: Verifier | None,
-    *,
-    protocol: str = "cross-session",
-    references: int = 5,
-    policy: Policy | None = None,
-    progress: Progress = lambda items, stage, length: items,
-) -> Evaluation:
-    """Score `verifier`, or with None fit fusion and calibration afresh for each fold."""
+def _inert(name: str) -> str:
+    """A spreadsheet would run a folder's name as a formula."""
+    return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name
+
+
+def check_protocol(protocol: str) -> None:
     if protocol not in PROTOCOLS:
         raise EvaluationError(
             "unknown_protocol", f"There is no protocol {protocol!r}. Choose from: {', '.join(PROTOCOLS)}."
         )
-    writers, batches = [writer for corpus in corpora for writer in corpus.writers], []
-    if verifier is None:
-        for own in progress(collect_batches(MultiDtw(), writers), "Comparing", len(writers)):
-            batches += own
-        verifiers = dict(progress(verifiers_by_fold(batches, corpora), "Fitting", FOLDS))
-    else:
-        verifiers = dict.fromkeys(range(FOLDS), verifier)
+
+
+def evaluate(
+    corpora: Sequence[Corpus],
+    scoring: Verifier | Mapping[int, Verifier],
+    *,
+    protocol: str = "cross-session",
+    references: int = 5,
+    policy: Policy | None = None,
+    progress: Progress = silently,
+) -> Evaluation:
+    """Score one verifier on everyone, or each fold by a verifier that was fitted without it."""
+    check_protocol(protocol)
+    writers = [writer for corpus in corpora for writer in corpus.writers]
+    refitted = not isinstance(scoring, Verifier)
+    verifiers = dict.fromkeys(range(FOLDS), scoring) if isinstance(scoring, Verifier) else scoring
     runs = run(verifiers, writers, PROTOCOLS[protocol], references, policy=policy)
     trials = [trial for own in progress(runs, "Scoring", len(writers)) for trial in own]
     if not any(trial.label == "genuine" for trial in trials):
@@ -100,12 +95,12 @@ def evaluate(
         references=references,
         seed=SEED,
         policy=policy or Policy(),
-        bundles=sorted({each.bundle.id for each in verifiers.values()}),
-        refitted=verifier is None,
-        seen_writers={} if verifier is None else writers_seen_by(verifier.bundle, corpora),
+        bundles=sorted({each.id for each in verifiers.values()}),
+        refitted=refitted,
+        seen_writers={} if refitted else writers_seen_in(verifiers[0].bundle.manifest.training_data, corpora),
         skipped_writers=[writer.key for writer in writers if writer.key not in scored],
         checksums={corpus.name: corpus.checksum for corpus in corpora},
         corpora={name: summarise(own) for name, own in by_corpus(trials).items()},
         gain_over_plain_dtw=gain_over_baseline(trials),
     )
-    return Evaluation(report, trials, batches)
+    return Evaluation(report, trials)

@@ -1,6 +1,9 @@
 """From batches of distances to a bundle."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from threadpoolctl import threadpool_limits
 
 from sigverify.core.errors import EvaluationError, ModelError
 from sigverify.core.policy import Policy
@@ -9,11 +12,12 @@ from sigverify.fitting.calibration import Scored, fit_calibrations
 from sigverify.fitting.fusion import fit_fusions, fused, fusion_key
 from sigverify.fitting.tilt import tilt_helps
 from sigverify.fitting.trials import Batch
+from sigverify.fitting.writers import Corpus, described, merged
 from sigverify.models.bundle import Bundle
-from sigverify.models.schema import Fusion, FusionFile, Manifest, TrainingCorpus
+from sigverify.models.matchers import FUSED, matchers_for
+from sigverify.models.schema import Fusion, FusionFile, Manifest, NetworkName, Tables, Training
 from sigverify.models.scoring import scorer_for
 from sigverify.online.conditions import SHAPE, TILT, TIME, in_order
-from sigverify.verifier.panel import PenMatcher
 
 _INNER_FOLDS = 4
 
@@ -29,10 +33,10 @@ def held_out_scores(batches: Sequence[Batch]) -> list[Scored]:
     return scored
 
 
-def _check_usable(bundle: Bundle) -> None:
+def _check_usable(tables: Tables) -> None:
     try:
         for condition, channels in ((Condition.PEN, TIME), (Condition.UNTIMED, SHAPE)):
-            scorer_for(bundle, condition, channels, 1, Policy())
+            scorer_for(tables, condition, channels, 1, Policy())
     except ModelError:
         raise EvaluationError(
             "too_little_data",
@@ -41,15 +45,9 @@ def _check_usable(bundle: Bundle) -> None:
         ) from None
 
 
-def fit_bundle(
-    name: str,
-    matcher: PenMatcher,
-    batches: Sequence[Batch],
-    corpora: Sequence[TrainingCorpus],
-    error_rates: Mapping[str, dict[str, float]] | None = None,
-) -> Bundle:
-    """`corpora` describe where the batches came from. The manifest keeps only the writers that were used."""
-    scored = held_out_scores(batches)
+def fit_tables(distance_names: Sequence[str], batches: Sequence[Batch]) -> Tables:
+    with threadpool_limits(1):  # On matrices this small, more threads only wait for each other.
+        scored, fitted = held_out_scores(batches), fit_fusions(batches)
     if not tilt_helps(scored):
         scored = [each for each in scored if each.batch.channels != TILT]
     calibrations = fit_calibrations(scored)
@@ -61,20 +59,35 @@ def fit_bundle(
             weights=weights.round(5).tolist(),
             bias=round(bias, 5),
         )
-        for (channels, references), (weights, bias) in fit_fusions(batches).items()
+        for (channels, references), (weights, bias) in fitted.items()
         if in_order(channels) in calibrated
     ]
-    used = {batch.writer for batch in batches}
-    seen = [
-        each.model_copy(update={"writers": [w for w in each.writers if f"{each.name}/{w}" in used]}) for each in corpora
-    ]
+    tables = Tables(fusion=FusionFile(distance_names=list(distance_names), fusions=fusions), calibrations=calibrations)
+    _check_usable(tables)
+    return tables
+
+
+def fit_bundle(
+    name: str,
+    batches: Sequence[Batch],
+    corpora: Sequence[Corpus],
+    networks: Mapping[NetworkName, bytes] = {},
+    training: Training | None = None,
+) -> Bundle:
+    """`batches` hold the fused matcher's distances, taken with networks that had not seen each batch's writer."""
+    matchers = matchers_for(networks)
+    fused_names, tables = matchers[FUSED].distance_names, {}
+    for choice in matchers if networks else [FUSED]:
+        names = matchers[choice].distance_names
+        own = slice(first := fused_names.index(names[0]), first + len(names))
+        tables[choice] = fit_tables(names, [replace(each, distances=each.distances[:, own]) for each in batches])
+    together, fitted_on = tables.pop(FUSED), described(corpora, {batch.writer for batch in batches})
     manifest = Manifest(
         name=name,
-        matcher=matcher.id,
-        training_data=[corpus for corpus in seen if corpus.writers],
-        error_rates=dict(error_rates or {}),
-        calibrations=calibrations,
+        matcher=matchers[FUSED].id,
+        training_data=merged(fitted_on, training.data if training else []),
+        networks=list(networks),
+        training=training,
+        calibrations=together.calibrations,
     )
-    bundle = Bundle.of(manifest, FusionFile(distance_names=list(matcher.distance_names), fusions=fusions))
-    _check_usable(bundle)
-    return bundle
+    return Bundle.of(manifest, together.fusion, tables, networks)

@@ -15,7 +15,7 @@ from sigverify.models.schema import CalibratedDevice, Calibration, Cuts
 from sigverify.online.conditions import CHANNEL_SETS, SHAPE, TIME, in_order
 
 RATES = np.array([0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2])
-_CONFIDENCE = 0.75
+CONFIDENCE = 0.75
 _SIMULATION_MARGIN = 0.1  # In log10 units: nobody has measured how well a finger forges.
 _MIN_WRITERS = 4
 _DEFAULT = Policy()
@@ -64,7 +64,7 @@ def _for_everyone(line: _Line, own: Sequence[Scored], common_line: _Line, common
 def _upper_cuts(by_draw: dict[tuple[str, int], Floats]) -> Floats:
     """A cut for each of `RATES`; NaN where there are too few samples to tell that rate from none."""
     writers = np.concatenate([np.full(len(scores), writer) for (writer, _), scores in by_draw.items()])
-    cuts = cautious_upper_cuts(np.concatenate(list(by_draw.values())), writers, RATES, _CONFIDENCE)
+    cuts = cautious_upper_cuts(np.concatenate(list(by_draw.values())), writers, RATES, CONFIDENCE)
     # Draws reuse the same samples, so only one draw of each writer counts.
     distinct = sum({writer: len(scores) for (writer, _), scores in by_draw.items()}.values())
     return np.where(RATES * distinct >= 3, cuts, np.nan)

@@ -1,6 +1,8 @@
 """The fixed table that puts each person in one of three folds, whatever form their samples take."""
 
 FOLDS = 3
+DEVELOPMENT_FOLD = 0
+"""Where choices are made. Figures on the other two are untouched by them."""
 
 # Only these NFI writers were forged, so they are dealt out apart from the rest to balance the folds.
 _FORGED_NFI_WRITERS = (2, 8, 16, 18, 24, 33, 35, 44, 46, 63, 70, 71, 77, 84, 85, 86, 89, 92, 93)

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 import numpy as np
@@ -12,10 +12,11 @@ from sigverify.core.arrays import Floats32
 from sigverify.core.errors import QualityError
 from sigverify.core.trajectory import Trajectory
 from sigverify.fitting.writers import Writer, strangers_to
+from sigverify.online.combined import PenMatcher
 from sigverify.online.conditions import CHANNEL_SETS, TIME, Kind, traits_of
 from sigverify.online.preprocessing import Motion, prepare
 from sigverify.synthesis.effects import as_web_capture, duration_of, retimed
-from sigverify.verifier.panel import PenMatcher, build_panel
+from sigverify.verifier.panel import build_panel
 
 DRAWS_BY_REFERENCES = {1: 4, 2: 3, 3: 2, 5: 2, 10: 2}
 _MOST_GENUINES, _MOST_FORGERIES, _RETIMED, _STRANGERS = 10, 20, 8, 6
@@ -83,6 +84,11 @@ def _batches_of(matcher: PenMatcher, writer: Writer, strangers: list[Trajectory]
         return []  # With no forgeries to weigh them against, these genuines would only skew the balance.
     shared = frozenset.intersection(*(traits_of(motion.sample).channels for motion in everything))
     web = {} if by_finger else {motion: _on_the_web(motion) for motion in everything}
+    seconds = float(np.mean([duration_of(motion.sample) for sitting in sittings for motion in sitting]))
+    hurried = _usable(
+        retimed(each.sample, seconds * rng.uniform(*_RETIMED_SHARE_OF_USUAL))
+        for each in _some(forgeries, _MOST_FORGERIES, rng)
+    )
 
     def setups(
         references: list[Motion], probes: dict[Label, list[Motion]]
@@ -106,14 +112,10 @@ def _batches_of(matcher: PenMatcher, writer: Writer, strangers: list[Trajectory]
             genuines = _some([motion for motion in rest if motion not in references], _MOST_GENUINES, rng)
             if len(references) < count or not genuines:
                 continue
-            skilled = _some(forgeries, _MOST_FORGERIES, rng)
-            seconds = float(np.mean([duration_of(motion.sample) for motion in references]))
             probes = {
                 Label.GENUINE: genuines,
-                Label.SKILLED: skilled,
-                Label.RETIMED: _usable(
-                    retimed(each.sample, seconds * rng.uniform(*_RETIMED_SHARE_OF_USUAL)) for each in skilled[:_RETIMED]
-                ),
+                Label.SKILLED: _some(forgeries, _MOST_FORGERIES, rng),
+                Label.RETIMED: _some(hurried, _RETIMED, rng),
                 Label.RANDOM: _some(others, _STRANGERS, rng),
             }
             for capture, channels, enrolled, offered in setups(references, probes):
@@ -129,6 +131,11 @@ def _batches_of(matcher: PenMatcher, writer: Writer, strangers: list[Trajectory]
 
 
 def collect_batches(matcher: PenMatcher, writers: Sequence[Writer]) -> Iterator[list[Batch]]:
-    """Each writer's batches in turn."""
+    """Each writer's batches in turn. Every matcher gets the same comparisons, in the same order."""
     tasks = (delayed(_batches_of)(matcher, writer, strangers_to(writer, writers, 4 * _STRANGERS)) for writer in writers)
     yield from Parallel(-1, prefer="threads", return_as="generator")(tasks)
+
+
+def side_by_side(first: Sequence[Batch], second: Sequence[Batch]) -> list[Batch]:
+    """Two matchers' batches on the same writers, as if one matcher had given both sets of distances."""
+    return [replace(a, distances=np.hstack([a.distances, b.distances])) for a, b in zip(first, second, strict=True)]

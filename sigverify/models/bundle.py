@@ -1,60 +1,102 @@
-"""A bundle: a folder with a manifest, weights, and the checksums of both."""
+"""A bundle: a folder with a manifest, weights, their checksums, and a model card."""
 
 import hashlib
 import json
 import os
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
+from typing import TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from sigverify.core.errors import ModelError
 from sigverify.core.files import write_atomically
 from sigverify.core.validation import first_problem
-from sigverify.models.schema import FORMAT_VERSION, FUSION_FILE, MANIFEST_FILE, FusionFile, Manifest
+from sigverify.models.card import CARD_FILE, card_of
+from sigverify.models.schema import (
+    ALONE_FILE,
+    FORMAT_VERSIONS,
+    FUSION_FILE,
+    MANIFEST_FILE,
+    AloneFile,
+    FusionFile,
+    Manifest,
+    NetworkName,
+    Tables,
+)
 
 SHIPPED = Path(__file__).parent / "bundles"
-SHIPPED_NAMES = ("default",)
+SHIPPED_NAMES = ("default", "synthetic")
 CHECKSUM_FILE = "SHA256SUMS"
+
+Model = TypeVar("Model", bound=BaseModel)
 
 
 def _checksums(files: dict[str, bytes]) -> bytes:
     return "".join(f"{hashlib.sha256(data).hexdigest()}  {name}\n" for name, data in files.items()).encode()
 
 
+def _manifest_in(data: bytes) -> Manifest:
+    _check_version(data)
+    return _parsed(Manifest, data)
+
+
+def _parsed(model: type[Model], data: bytes) -> Model:
+    try:
+        return model.model_validate_json(data)
+    except ValidationError as error:
+        raise ModelError("damaged", f"The bundle is damaged. {first_problem(error)}.") from None
+
+
+def _files_beside(manifest: Manifest) -> list[str]:
+    networks = [f"{name}.onnx" for name in manifest.networks]
+    return [FUSION_FILE, *([ALONE_FILE, *networks] if networks else [])]
+
+
 class Bundle:
     def __init__(self, files: dict[str, bytes]) -> None:
         """Use `load` or `of`."""
-        _check_version(files[MANIFEST_FILE])
-        try:
-            self.manifest = Manifest.model_validate_json(files[MANIFEST_FILE])
-            self.fusion = FusionFile.model_validate_json(files[FUSION_FILE])
-        except ValidationError as error:
-            raise ModelError("damaged", f"The bundle is damaged. {first_problem(error)}.") from None
+        self.manifest = _manifest_in(files[MANIFEST_FILE])
+        self.fusion = _parsed(FusionFile, files[FUSION_FILE])
+        self.alone = _parsed(AloneFile, files[ALONE_FILE]).root if self.manifest.networks else {}
+        self.networks = {name: files[f"{name}.onnx"] for name in self.manifest.networks}
         self._files = files
         self.id = f"{self.manifest.name}-{hashlib.sha256(_checksums(files)).hexdigest()[:12]}"
         """Changes with anything that could change a decision."""
 
     @classmethod
-    def of(cls, manifest: Manifest, fusion: FusionFile) -> "Bundle":
-        return cls({MANIFEST_FILE: manifest.model_dump_json().encode(), FUSION_FILE: fusion.model_dump_json().encode()})
+    def of(
+        cls,
+        manifest: Manifest,
+        fusion: FusionFile,
+        alone: Mapping[str, Tables] = {},
+        networks: Mapping[NetworkName, bytes] = {},
+    ) -> "Bundle":
+        documents = {MANIFEST_FILE: manifest, FUSION_FILE: fusion, ALONE_FILE: AloneFile(dict(alone))}
+        files = {name: document.model_dump_json().encode() for name, document in documents.items()}
+        files |= {f"{name}.onnx": model for name, model in networks.items()}
+        return cls({name: files[name] for name in (MANIFEST_FILE, *_files_beside(manifest))})
+
+    def with_manifest(self, **changes: object) -> "Bundle":
+        return Bundle.of(self.manifest.model_copy(update=changes), self.fusion, self.alone, self.networks)
 
     @classmethod
     def load(cls, name_or_path: str | os.PathLike[str]) -> "Bundle":
         """A shipped bundle by its name, or any bundle by the path of its folder."""
         folder = SHIPPED / str(name_or_path) if name_or_path in SHIPPED_NAMES else Path(name_or_path)
         try:
-            files = {name: (folder / name).read_bytes() for name in (MANIFEST_FILE, FUSION_FILE)}
+            files = {MANIFEST_FILE: (folder / MANIFEST_FILE).read_bytes()}
+            files |= {name: (folder / name).read_bytes() for name in _files_beside(_manifest_in(files[MANIFEST_FILE]))}
             stated = (folder / CHECKSUM_FILE).read_bytes()
         except OSError as error:
             raise ModelError(
                 "no_bundle",
                 f"{error.filename}: {error.strerror}. Give a bundle's folder, or one of: {', '.join(SHIPPED_NAMES)}.",
             ) from None
-        bundle = cls(files)
         if stated.split() != _checksums(files).split():
             raise ModelError("damaged", "The bundle is damaged: a checksum does not match.")
-        return bundle
+        return cls(files)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a new folder, whole or not at all."""
@@ -63,7 +105,8 @@ class Bundle:
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".sigverify-") as staging:
             staged = Path(staging, "bundle")
             staged.mkdir()
-            for name, data in (self._files | {CHECKSUM_FILE: _checksums(self._files)}).items():
+            extras = {CHECKSUM_FILE: _checksums(self._files), CARD_FILE: card_of(self.id, self.manifest).encode()}
+            for name, data in (self._files | extras).items():
                 write_atomically(staged / name, data)
                 (staged / name).chmod(0o644)
             staged.rename(target)
@@ -81,5 +124,5 @@ def _check_version(manifest_bytes: bytes) -> None:
         version = json.loads(manifest_bytes)["format_version"]
     except (KeyError, RecursionError, TypeError, ValueError):
         raise ModelError("damaged", f"The bundle is damaged: {MANIFEST_FILE} is not a manifest.") from None
-    if version != FORMAT_VERSION:
+    if version not in FORMAT_VERSIONS:
         raise ModelError("newer_version", f"The bundle has format version {version}. Upgrade sigverify to use it.")

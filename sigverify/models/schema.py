@@ -1,13 +1,16 @@
-"""The contents of a bundle, format version 1."""
+"""The contents of a bundle, format versions 1 and 2. Version 1 has no networks."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt, RootModel
 
 MANIFEST_FILE = "manifest.json"
 FUSION_FILE = "fusion.json"
-FORMAT_VERSION = 1
+ALONE_FILE = "alone.json"
+FORMAT_VERSIONS = (1, 2)
 
+NetworkName = Literal["blstm", "gru", "siamese"]
+NETWORK_NAMES: tuple[NetworkName, ...] = get_args(NetworkName)
 Channels = tuple[Literal["time", "pressure", "tilt"], ...]
 Cuts = Annotated[list[tuple[PositiveFloat, float]], Field(min_length=1)]
 """Pairs of (error rate, score), by rising rate."""
@@ -44,6 +47,17 @@ class Calibration(_Strict):
     reject: Cuts
 
 
+class Tables(_Strict):
+    """All that turns one matcher's distances into scores and thresholds."""
+
+    fusion: FusionFile
+    calibrations: list[Calibration]
+
+
+class AloneFile(RootModel[dict[str, Tables]]):
+    """By name, each matcher's tables for use without the others."""
+
+
 class TrainingCorpus(_Strict):
     name: str
     source: str
@@ -52,11 +66,25 @@ class TrainingCorpus(_Strict):
     writers: list[str]
 
 
+class Training(_Strict):
+    """How the networks came about."""
+
+    seed: int
+    steps: int
+    started_from: str | None
+    data: list[TrainingCorpus]
+    """All that they have seen, in the bundle that they started from too."""
+
+
 class Manifest(_Strict):
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
     name: str
     matcher: str
     training_data: list[TrainingCorpus]
     error_rates: dict[str, dict[str, float]] = {}
     """In percent, by corpus, measured on writers held out from a fit by the same recipe."""
+    networks: list[NetworkName] = []
+    training: Training | None = None
+    safety_margin: NonNegativeFloat | None = None
+    """Set only where no real signature went into the calibration. Both thresholds move outward by this much."""
     calibrations: list[Calibration]

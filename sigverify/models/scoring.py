@@ -9,8 +9,7 @@ from sigverify.core.arrays import Floats
 from sigverify.core.errors import ModelError, PolicyError
 from sigverify.core.policy import Policy
 from sigverify.core.result import Condition
-from sigverify.models.bundle import Bundle
-from sigverify.models.schema import CalibratedDevice, Calibration, Cuts, Fusion
+from sigverify.models.schema import CalibratedDevice, Calibration, Cuts, Fusion, Tables
 from sigverify.online.conditions import in_order
 
 Part = TypeVar("Part", Fusion, Calibration)
@@ -52,21 +51,21 @@ def _cut_at(cuts: Cuts, rate: float, name: str) -> float:
     return float(np.interp(np.log(rate), np.log(rates), scores))
 
 
-def richest_channels(bundle: Bundle) -> frozenset[str]:
+def richest_channels(tables: Tables) -> frozenset[str]:
     """A bundle fitted on data without some channel cannot use it."""
-    return max((frozenset(fusion.channels) for fusion in bundle.fusion.fusions), key=len, default=frozenset())
+    return max((frozenset(fusion.channels) for fusion in tables.fusion.fusions), key=len, default=frozenset())
 
 
 def scorer_for(
-    bundle: Bundle, condition: Condition, channels: frozenset[str], references: int, policy: Policy
+    tables: Tables, condition: Condition, channels: frozenset[str], references: int, policy: Policy
 ) -> Scorer:
     def calibration_as(device: CalibratedDevice | None) -> Calibration | None:
-        parts = [part for part in bundle.manifest.calibrations if part.device == device]
+        parts = [part for part in tables.calibrations if part.device == device]
         return _for_count(parts, channels, references)
 
     own = calibration_as(_CALIBRATED_AS.get(condition))
-    fusion, calibration = _for_count(bundle.fusion.fusions, channels, references), own or calibration_as("pen")
-    if fusion is None or calibration is None or len(fusion.weights) != len(bundle.fusion.distance_names):
+    fusion, calibration = _for_count(tables.fusion.fusions, channels, references), own or calibration_as("pen")
+    if fusion is None or calibration is None or len(fusion.weights) != len(tables.fusion.distance_names):
         raise ModelError("not_calibrated", f"The bundle cannot score the condition {condition}.")
     accept = _cut_at(calibration.accept, policy.false_accept_rate, "false_accept_rate")
     reject = _cut_at(calibration.reject, policy.false_reject_rate, "false_reject_rate")

@@ -1,4 +1,4 @@
-"""The default matcher: many DTW distances to the references and to their mean, and global measures."""
+"""Many DTW distances to the references and to their mean, and global measures."""
 
 import itertools
 from collections.abc import Sequence

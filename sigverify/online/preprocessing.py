@@ -4,7 +4,8 @@ Points in the air are dropped and every lift is bridged the same way, so a devic
 and one that does not give the same motion.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -41,11 +42,19 @@ class Motion:
     strokes: int
     channels: frozenset[str]
     """Those of "time", "pressure" and "tilt" that are in use."""
+    workspace: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+    """What has been derived from it, to be used again."""
 
     def limited_to(self, channels: frozenset[str]) -> "Motion":
         """The same signature, as a device with only these channels would have recorded it."""
         if self.channels <= channels:
             return self
+        found: Motion | None = self.workspace.get(channels)
+        if found is None:
+            found = self.workspace[channels] = self._with_only(channels)
+        return found
+
+    def _with_only(self, channels: frozenset[str]) -> "Motion":
         if "time" not in channels:
             return prepare(self.sample, timed=False)
         frames = self.frames.copy()

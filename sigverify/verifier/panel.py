@@ -6,13 +6,12 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from sigverify.core.errors import QualityError, TemplateError
-from sigverify.core.matcher import Matcher
 from sigverify.core.template import Template
+from sigverify.online.combined import PenMatcher
 from sigverify.online.conditions import Traits, in_order, traits_of
 from sigverify.online.consistency import Consistency, consistency_of
 from sigverify.online.preprocessing import Motion, prepare
 
-PenMatcher = Matcher[Motion, Any]
 _CONSISTENCY = struct.Struct("<3d")
 
 

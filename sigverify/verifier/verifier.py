@@ -3,7 +3,7 @@
 import functools
 import math
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -17,11 +17,11 @@ from sigverify.core.template import Template
 from sigverify.core.trajectory import Trajectory
 from sigverify.core.update import Update
 from sigverify.models.bundle import Bundle
+from sigverify.models.matchers import FUSED, chosen_from
 from sigverify.models.scoring import richest_channels, scorer_for
 from sigverify.online.conditions import Pairing, Traits, best_pairing, in_order, pair, traits_of
 from sigverify.online.consistency import misfits, rating_of
 from sigverify.online.explanations import explain, marked_paths
-from sigverify.online.multi_dtw import MultiDtw
 from sigverify.online.preprocessing import Motion, prepare
 from sigverify.online.replay import find_original, sketch_of
 from sigverify.verifier import reasons
@@ -32,7 +32,7 @@ from sigverify.verifier.enrollment import (
     next_to_retire,
     usable_motions,
 )
-from sigverify.verifier.panel import Panel, PenMatcher, build_panel, cache_name, motions_of, panel_of, survey
+from sigverify.verifier.panel import Panel, build_panel, cache_name, motions_of, panel_of, survey
 
 _DEFAULT_POLICY = Policy()
 # A forgery that becomes a reference harms every later decision, so admission asks more than accept does.
@@ -52,18 +52,20 @@ class _Match(NamedTuple):
 class Verifier:
     """Enrols and verifies signatures. It holds nothing about any person, and is safe to share between threads."""
 
-    def __init__(self, bundle: str | os.PathLike[str] | Bundle = "default") -> None:
-        """`bundle` is the name of a shipped bundle, or the path of a bundle's folder."""
-        self.bundle = bundle if isinstance(bundle, Bundle) else Bundle.load(bundle)
-        self._matcher: PenMatcher = MultiDtw()
-        fitted_for = self.bundle.manifest.matcher, tuple(self.bundle.fusion.distance_names)
-        if fitted_for != (self._matcher.id, self._matcher.distance_names):
-            raise ModelError("unknown_matcher", f"The bundle needs another matcher, {fitted_for[0]!r}.")
-        self._usable_channels = richest_channels(self.bundle)
-        self._scorer = functools.lru_cache(maxsize=1024)(functools.partial(scorer_for, self.bundle))
+    def __init__(self, bundle: str | os.PathLike[str] | Bundle = "default", *, matcher: str = FUSED) -> None:
+        """`bundle` is the name of a shipped bundle, or the path of a bundle's folder.
 
-    def __reduce__(self) -> tuple[type["Verifier"], tuple[Bundle]]:
-        return Verifier, (self.bundle,)
+        `matcher` picks one of its matchers to decide alone: "dtw", "blstm", "gru" or "siamese".
+        """
+        self.bundle = bundle if isinstance(bundle, Bundle) else Bundle.load(bundle)
+        self.matcher = matcher
+        self.id = self.bundle.id if matcher == FUSED else f"{self.bundle.id}/{matcher}"
+        self._matcher, tables = chosen_from(self.bundle, matcher)
+        self._usable_channels = richest_channels(tables)
+        self._scorer = functools.lru_cache(maxsize=1024)(functools.partial(scorer_for, tables))
+
+    def __reduce__(self) -> tuple[Callable[[Bundle], "Verifier"], tuple[Bundle]]:
+        return functools.partial(Verifier, matcher=self.matcher), (self.bundle,)
 
     def enroll(self, samples: Iterable[Trajectory]) -> Template:
         """Make a template from 1 to 30 signatures of one person. Raises `EnrollmentError` naming any at fault."""
@@ -146,8 +148,10 @@ class Verifier:
         score = scorer.score(distances)
         if not math.isfinite(score):
             raise ModelError("not_finite", "The matcher gave no finite score for this signature.")
-        accept = None if scorer.accept is None else scorer.accept + panel.consistency.caution
-        return _Match(pairing, panel, probe, nearest, score, Thresholds(accept, scorer.reject))
+        margin = self.bundle.manifest.safety_margin or 0.0
+        accept = None if scorer.accept is None else scorer.accept + margin + panel.consistency.caution
+        reject = None if scorer.reject is None else scorer.reject - margin
+        return _Match(pairing, panel, probe, nearest, score, Thresholds(accept, reject))
 
     def _verify(self, template: Template, motion: Motion, policy: Policy) -> Result:
         pairing, panel, probe, nearest, score, cuts = self._match(template, motion, policy)
@@ -165,7 +169,10 @@ class Verifier:
             if not reaches_accept:
                 found += explain(panel.motions, nearest, panel.consistency.spread, probe)
             found += reasons.circumstances(
-                pairing, calibrated=cuts.accept is not None, caution=panel.consistency.caution
+                pairing,
+                calibrated=cuts.accept is not None,
+                simulated=self.bundle.manifest.safety_margin is not None,
+                caution=panel.consistency.caution,
             )
         return Result(
             decision=decision,
@@ -175,7 +182,7 @@ class Verifier:
             channels=in_order(pairing.channels),
             references=len(pairing.references),
             thresholds=thresholds,
-            bundle_id=self.bundle.id,
+            bundle_id=self.id,
             template_revision=template.revision,
         )
 

@@ -9,7 +9,7 @@ from PIL import Image
 
 import sigverify as sv
 from sigverify.synthesis import SyntheticWriter
-from tests.support import command, svc_text, write_signatures
+from tests.support import assert_error, command, svc_text, write_signatures
 
 
 @pytest.fixture
@@ -26,13 +26,6 @@ def stored(tmp_path, template):
 @pytest.fixture
 def genuine(tmp_path, writer):
     return write_signatures(tmp_path, {"genuine": writer.genuine(5)})[0]
-
-
-def assert_error(done, code, words=""):
-    assert done.returncode == 2
-    assert f"Error ({code})" in done.stderr
-    assert words in done.stderr
-    assert "Traceback" not in done.stderr
 
 
 def test_demo(tmp_path):
@@ -146,6 +139,8 @@ def test_inspect(svc, stored):
     }
     assert "r1.5: enrolled" in command("inspect", stored).stdout
     assert "unconfirmed" in command("inspect", "default").stdout
+    synthetic = json.loads(command("inspect", "synthetic", "--json").stdout)
+    assert (list(synthetic["fitted_on"]), "safety margin" in str(synthetic["limits"])) == (["synthetic"], True)
 
 
 @pytest.fixture(scope="module")
@@ -166,12 +161,15 @@ def test_evaluate_repeats_itself_and_says_when_the_bundle_knows_the_writers(smal
     assert first.stdout == second.stdout
     assert (report["skilled"]["eer"], report["trials"]["genuine"], report["trials"]["skilled"]) == (0, 6, 6)
     assert (report["seen_writers"], report["skipped_writers"]) == ({"svc2004-task2": 2}, ["svc2004-task2/200"])
-    assert "--refit" in first.stderr
+    assert "train --folds" in first.stderr
     assert len((tmp_path / "scores.csv").read_text().splitlines()) == 1 + sum(report["trials"].values())
-    assert "fitted on 2 of these writers" in command("evaluate", small_corpus, "--protocol", "web").stdout
+    alone = command("evaluate", small_corpus, "--protocol", "web", "--matcher", "gru").stdout
+    assert ("fitted on 2 of these writers" in alone, "/gru" in alone) == (True, True)
 
 
 def test_evaluate_refuses_what_it_cannot_do(small_corpus):
     assert_error(command("evaluate", small_corpus, "--refit"), "too_little_data", "300 skilled")
+    assert_error(command("evaluate", small_corpus, "--refit", "--bundle", "default"), "seen_writers", "train --folds")
+    assert_error(command("evaluate", small_corpus, "--matcher", "best"), "unknown_matcher", "blstm")
     assert_error(command("evaluate", small_corpus, "--references", 20), "too_little_data")
     assert_error(command("evaluate", small_corpus, "--protocol", "easy"), "unknown_protocol", "cross-session")

@@ -4,7 +4,9 @@ import shutil
 import pytest
 
 import sigverify as sv
-from sigverify.models.bundle import SHIPPED, Bundle
+from sigverify.models.bundle import SHIPPED, SHIPPED_NAMES, Bundle
+from sigverify.models.card import card_of
+from sigverify.models.matchers import matchers_for
 from tests.support import fails
 
 
@@ -32,7 +34,7 @@ def test_a_saved_bundle_decides_alike_and_never_replaces_a_folder(verifier, temp
 def test_the_default_names_its_data_and_terms(verifier):
     corpora = verifier.bundle.manifest.training_data
     assert {"svc2004-task1", "svc2004-task2", "nfi", "mobisig"} <= {corpus.name for corpus in corpora}
-    assert all("unconfirmed" in corpus.terms for corpus in corpora)
+    assert all("unconfirmed" in corpus.terms for corpus in corpora if corpus.name != "synthetic")
 
 
 @pytest.mark.parametrize(
@@ -40,14 +42,21 @@ def test_the_default_names_its_data_and_terms(verifier):
     [
         (lambda folder: shutil.rmtree(folder), "no_bundle"),
         (lambda folder: (folder / "fusion.json").unlink(), "no_bundle"),
+        (lambda folder: (folder / "gru.onnx").unlink(), "no_bundle"),
         (lambda folder: (folder / "manifest.json").write_text("{"), "damaged"),
+        (
+            lambda folder: (folder / "blstm.onnx").write_bytes((folder / "blstm.onnx").read_bytes()[:-1] + b"?"),
+            "damaged",
+        ),
+        (lambda folder: shutil.copy(folder / "fusion.json", folder / "alone.json"), "damaged"),
+        (lambda folder: edit(folder / "manifest.json", lambda content: content.update(networks=["../x"])), "damaged"),
         (lambda folder: edit(folder / "fusion.json", lambda content: content["fusions"][0].update(bias=99)), "damaged"),
         (
             lambda folder: edit(folder / "manifest.json", lambda content: content["calibrations"][0].update(offset=9)),
             "damaged",
         ),
         (
-            lambda folder: edit(folder / "manifest.json", lambda content: content.update(format_version=2)),
+            lambda folder: edit(folder / "manifest.json", lambda content: content.update(format_version=3)),
             "newer_version",
         ),
     ],
@@ -60,15 +69,41 @@ def test_a_harmed_bundle_does_not_load(folder, harm, code):
 
 def test_a_bundle_for_another_matcher_is_refused(verifier):
     with fails(sv.ModelError, "unknown_matcher"):
-        sv.Verifier(
-            Bundle.of(verifier.bundle.manifest.model_copy(update={"matcher": "future"}), verifier.bundle.fusion)
-        )
+        sv.Verifier(verifier.bundle.with_manifest(matcher="future"))
+
+
+@pytest.mark.parametrize("source", ["siamese", None])
+def test_a_network_that_cannot_do_its_job_is_refused_despite_its_checksum(verifier, writer, source):
+    bundle = verifier.bundle
+    networks = bundle.networks | {"blstm": bundle.networks.get(source, b"not a network")}
+
+    def enrol():
+        manifest = bundle.manifest.model_copy(update={"matcher": matchers_for(networks)["fused"].id})
+        sv.Verifier(Bundle.of(manifest, bundle.fusion, bundle.alone, networks)).enroll(writer.genuines(2))
+
+    with fails(sv.ModelError, "damaged", "network"):
+        enrol()
+
+
+@pytest.mark.parametrize("name", SHIPPED_NAMES)
+def test_a_shipped_card_is_its_manifests(name):
+    bundle = Bundle.load(name)
+    assert (SHIPPED / name / "CARD.md").read_text(encoding="utf-8") == card_of(bundle.id, bundle.manifest)
+    assert "skilled_eer" in bundle.manifest.error_rates["svc2004-task2, cross-session, 5 references"]
+
+
+def test_the_shipped_bundles_fit_their_allowance():
+    assert sum(path.stat().st_size for path in SHIPPED.rglob("*") if path.is_file()) < 4e6
+
+
+def test_users_text_stays_text_in_a_card(verifier):
+    corpus = verifier.bundle.manifest.training_data[0].model_copy(update={"terms": "a | <b>\n[c](d)"})
+    card = card_of("id", verifier.bundle.manifest.model_copy(update={"training_data": [corpus]}))
+    assert r"| a \| \<b\> \[c\](d) |" in card
 
 
 def test_without_a_calibration_for_fingers_a_finger_gets_review(verifier, writer):
     kept = [each for each in verifier.bundle.manifest.calibrations if each.device != "finger"]
-    pen_only = sv.Verifier(
-        Bundle.of(verifier.bundle.manifest.model_copy(update={"calibrations": kept}), verifier.bundle.fusion)
-    )
+    pen_only = sv.Verifier(verifier.bundle.with_manifest(calibrations=kept))
     *references, probe = (each.replace(device="finger") for each in writer.genuines(6))
     assert pen_only.verify(pen_only.enroll(references), probe).decision == "review"

@@ -4,14 +4,17 @@ import numpy as np
 import pytest
 
 from sigverify.evaluation.plain_dtw import PlainDtw
+from sigverify.models.bundle import Bundle
+from sigverify.models.matchers import matchers_for
 from sigverify.online.conditions import CHANNEL_SETS
-from sigverify.online.multi_dtw import MultiDtw
 from sigverify.online.preprocessing import prepare
 from sigverify.synthesis import SyntheticWriter
 from sigverify.synthesis.effects import transformed
 
+MATCHERS = matchers_for(Bundle.load("default").networks) | {"plain": PlainDtw()}
 
-@pytest.mark.parametrize("matcher", [MultiDtw(), PlainDtw()], ids=lambda matcher: matcher.id)
+
+@pytest.mark.parametrize("matcher", MATCHERS.values(), ids=MATCHERS)
 @pytest.mark.parametrize("count", [1, 2, 5])
 @pytest.mark.parametrize("channels", CHANNEL_SETS, ids=len)
 def test_the_contract(matcher, count, channels, writer):
@@ -34,7 +37,7 @@ def test_the_contract(matcher, count, channels, writer):
 
     moved = ready(transformed(writer.genuine(9), scale=3, shift=(400, 200)))
     assert matcher.compare(state, moved).distances == pytest.approx(genuine, abs=0.02)
-    for cache in (matcher.cache_of(state), b"junk"):
+    for cache in (matcher.cache_of(state), b"junk", b"\xff" * len(matcher.cache_of(state))):
         again = matcher.enroll(references, cache)
         assert np.array_equal(matcher.compare(again, ready(writer.genuine(9))).distances, genuine)
     assert all(np.array_equal(reference.frames, old) for reference, old in zip(references, before, strict=True))

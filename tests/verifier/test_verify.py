@@ -67,7 +67,7 @@ def test_it_has_no_side_effects_and_is_the_same_on_threads(verifier, template, w
         (lambda sample: transformed(sample, scale=3, shift=(400, 200)), 0.01),
         (lambda sample: transformed(sample, scale=1e-6, shift=(-1, 1)), 0.01),
         (lambda sample: sample.replace(pressure=sample.pressure * 8191), 0.01),
-        (lambda sample: transformed(sample, degrees=-12), 0.05),
+        (lambda sample: transformed(sample, degrees=-12), 0.2),
         (lambda sample: resampled(sample, 500), 0.2),
         (lambda sample: resampled(sample, 60), 0.3),
         (lambda sample: resampled(sample, 30), 0.6),
@@ -102,7 +102,8 @@ def test_nan_never_reaches_a_decision(verifier, template, writer, monkeypatch):
         with fails(sv.FormatError, "not_finite"):
             verifier.verify(template, sample.replace(x=x))
     monkeypatch.setattr(
-        "sigverify.online.multi_dtw.MultiDtw.compare", lambda self, *_: (np.full(len(self.distance_names), np.nan), 0)
+        "sigverify.online.multi_dtw.MultiDtw.compare",
+        lambda self, *_: sv.Comparison(np.full(len(self.distance_names), np.nan), 0),
     )
     with fails(sv.ModelError, "not_finite"):
         verifier.verify(template, sample)

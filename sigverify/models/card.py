@@ -1,0 +1,59 @@
+"""A bundle's model card: its data, terms, error rates and limits."""
+
+import re
+from collections.abc import Sequence
+
+from sigverify.models.schema import Manifest
+
+CARD_FILE = "CARD.md"
+
+
+def limits_of(manifest: Manifest) -> list[str]:
+    limits = [
+        "Error rates are per attempt. Other people, scripts and devices will give other rates, so measure on your own.",
+        "It has met no traced or machine-made forgery, and any threshold for fingers or mice rests on simulated ones.",
+    ]
+    if not manifest.error_rates:
+        limits.append("No error rates were measured for it.")
+    if manifest.safety_margin is not None:
+        limits.append(
+            "None of its weights, fusion or calibration was fitted on real signatures, so its scores are likelihood "
+            "ratios for synthetic people only. Real signatures guided its design and set the guards' constants. A "
+            f"third of the scored writers set one safety margin of {manifest.safety_margin:g}, by which both "
+            "thresholds move outward. It compares position and time only, and its accepts carry the reason "
+            "calibration_simulated."
+        )
+    return limits
+
+
+def _text(name: str) -> str:
+    """Names and terms come from users, and must not become markup."""
+    return re.sub(r"([\\`*_\[\]<>|&#])", r"\\\1", " ".join(name.split()))
+
+
+def _table(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(map(_text, row))} |" for row in (columns, ["---"] * len(columns), *rows))
+
+
+def card_of(bundle_id: str, manifest: Manifest) -> str:
+    matchers = ", ".join(["dtw", *manifest.networks])
+    parts = [f"# Model card: {_text(bundle_id)}", f"A sigverify bundle for pen signatures. Matchers: {matchers}."]
+    if training := manifest.training:
+        start = f"the bundle {_text(training.started_from)}" if training.started_from else "nothing"
+        parts.append(f"Each network was trained from {start} for {training.steps} steps, with seed {training.seed}.")
+    data = [[each.name, str(len(each.writers)), each.source, each.terms] for each in manifest.training_data]
+    parts += ["## Data and terms", _table(["Corpus", "Writers", "Source", "Terms"], data)]
+    if manifest.error_rates:
+        measures = list(dict.fromkeys(measure for own in manifest.error_rates.values() for measure in own))
+        rows = [
+            [name, *(f"{own[measure]:.2f}" if measure in own else "" for measure in measures)]
+            for name, own in manifest.error_rates.items()
+        ]
+        parts += [
+            "## Error rates",
+            "In percent, on writers that the weights, fusion and calibration were not fitted on. Where this bundle "
+            "has seen those writers, the figures are from bundles made in the same way without them.",
+            _table(["Corpus and protocol", *(each.replace("_", " ").replace("eer", "EER") for each in measures)], rows),
+        ]
+    parts += ["## Limits", "\n".join(f"- {limit}" for limit in limits_of(manifest))]
+    return "\n\n".join(parts) + "\n"

@@ -1,0 +1,24 @@
+"""From a probe's distance to each reference, to distances that do not depend on their number."""
+
+import numpy as np
+
+from sigverify.core.arrays import Floats
+
+FLOOR = 0.02  # Added to each distance, so that its logarithm is finite and calm near 0.
+
+
+def pooled_names(matcher: str, *others: str) -> tuple[str, ...]:
+    names = [f"{matcher}.{name}" for name in ("nearest", "average", *others)]
+    return (*names, *(f"{name}_by_spread" for name in names))
+
+
+def spread_of(apart: Floats) -> float:
+    """The mean distance between references, given each pair's once."""
+    return float(apart.mean()) + FLOOR if len(apart) else 1.0
+
+
+def pooled(distances: Floats, spread: float, *others: float) -> Floats:
+    """Logarithms, as they are and over the root of the spread, so that fusion can choose any power up to that."""
+    each = distances.tolist()
+    logs = np.log(np.array([min(each), sum(each) / len(each), *others]) + FLOOR)
+    return np.concatenate([logs, logs - np.log(spread) / 2])

@@ -1,0 +1,65 @@
+import csv
+import shutil
+
+import pytest
+
+from sigverify.core.errors import EvaluationError
+from sigverify.evaluation.corpora import load_corpora
+from sigverify.evaluation.report import evaluate
+from sigverify.synthesis import SyntheticWriter
+from tests.support import fails, svc_text, write_person
+
+
+@pytest.fixture
+def folder(tmp_path, writer):
+    write_person(tmp_path / "pilot" / "a", [writer.genuines(11), [writer.genuine(11)]], [writer.forgery(0)])
+    for seed, name in enumerate(["=b", "c"]):
+        write_person(tmp_path / "pilot" / name, [SyntheticWriter(seed).genuines(2)])
+    return tmp_path / "pilot"
+
+
+def test_sittings_order_and_folds(folder, writer):
+    (corpus,) = load_corpora([folder])
+    first = corpus.writers[1]
+    assert (corpus.name, [each.id for each in corpus.writers]) == ("pilot", ["=b", "a", "c"])
+    assert first.sittings == (tuple(writer.genuines(11)), (writer.genuine(11),))
+    assert (first.forgeries, first.fold) == ((writer.forgery(0),), 0)
+    assert sorted(each.fold for each in corpus.writers) == [0, 1, 2]
+
+
+def test_it_reads_alike_as_people_really_save_it(folder, writer):
+    (clean,) = load_corpora([folder])
+    (folder / "a" / "forged").rename(folder / "a" / "Forged")
+    (folder / "c" / "genuine" / "day1").rename(folder / "c" / "GENUINE")
+    (folder / "c" / "genuine").rmdir()
+    for litter in ("a/.DS_Store", "a/genuine/Thumbs.db", "README.txt"):
+        (folder / litter).write_text("x")
+    assert load_corpora([folder])[0].writers == clean.writers
+    (folder / "c" / "GENUINE" / "U1S1.TXT").write_text(svc_text(SyntheticWriter(1).genuine(7)))
+    assert [len(each.genuines) for each in load_corpora([folder])[0].writers] == [2, 12, 3]
+
+
+@pytest.mark.parametrize(
+    ("harm", "code", "words"),
+    [
+        (lambda a: (a / "forged").rename(a / "fakes"), "bad_layout", "fakes"),
+        (lambda a: shutil.rmtree(a / "genuine"), "bad_layout", "no genuine"),
+        (lambda a: (a / "forged/1.json").rename(a / "genuine/1.json"), "bad_layout", "not both"),
+        (lambda a: (a / "forged/notes.txt").write_text("by a colleague"), "unreadable", "notes.txt"),
+        (lambda a: shutil.copy(a / "genuine/day1/3.json", a / "forged"), "duplicate", "3.json"),
+    ],
+)
+def test_nothing_is_dropped_or_mislabelled_in_silence(folder, harm, code, words):
+    harm(folder / "a")
+    with fails(EvaluationError, code, words):
+        load_corpora([folder])
+
+
+def test_one_writer_cannot_be_in_two_corpora(folder):
+    with fails(EvaluationError, "duplicate"):
+        load_corpora([folder, shutil.copytree(folder, folder.parent / "again")])
+
+
+def test_a_folders_name_is_no_formula_in_the_score_file(folder, verifier):
+    rows = csv.DictReader(evaluate(load_corpora([folder]), verifier, references=1).scores_csv().splitlines())
+    assert {row["writer"] for row in rows} == {"'=b", "a", "c"}

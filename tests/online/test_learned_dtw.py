@@ -1,0 +1,29 @@
+import numpy as np
+import pytest
+from tslearn.metrics import dtw_path_from_metric
+
+from sigverify.online.learned_dtw import WIDTH, frame_distances
+from sigverify.online.pooling import FLOOR, pooled
+
+
+def frames(*values):
+    return np.pad(np.float32(values)[:, None], ((0, 0), (0, WIDTH - 1)))
+
+
+def test_the_patchwork_takes_each_frame_from_the_reference_that_fits_it():
+    # Costs by frame are 0, 0, 3 against the first reference, and 1, 0, 0 against the second.
+    distances, patchwork = frame_distances(frames(0, 10, 23, 1, 10, 20), np.array([0, 3, 6]), frames(0, 10, 20))
+    assert (*distances, patchwork) == pytest.approx((3 / 6, 1 / 6, 0))
+
+
+@pytest.mark.parametrize("lengths", [(2, 2), (2, 90), (37, 16), (130, 101)])
+def test_distances_agree_with_tslearn(lengths):
+    rng = np.random.default_rng(0)
+    reference, probe = (rng.standard_normal((length, WIDTH), np.float32) for length in lengths)
+    (distance,), patchwork = frame_distances(reference, np.array([0, lengths[0]]), probe)
+    expected = dtw_path_from_metric(reference, probe, metric="cityblock")[1] / sum(lengths)
+    assert (distance, patchwork) == pytest.approx((expected, expected), rel=1e-5)
+
+
+def test_pooling_by_hand():
+    assert np.exp(pooled(np.array([3, 1]) - FLOOR, 4.0)) == pytest.approx([1, 2, 0.5, 1])
