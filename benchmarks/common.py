@@ -6,13 +6,44 @@ import time
 from importlib.metadata import version
 from pathlib import Path
 
+import sigverify as sv
 from sigverify.evaluation.corpora import load_corpora
+from sigverify.evaluation.protocols import cross_session
+from sigverify.evaluation.runs import run
+
+FORGED = ("svc2004-task1", "svc2004-task2", "nfi")
+
+
+def arguments(description, **more):
+    """`more` gives the help for each further path."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path, help="The folder that holds svc2004.zip and the other pen corpora.")
+    for name, text in more.items():
+        parser.add_argument(name, type=Path, help=text)
+    return parser.parse_args()
 
 
 def data_folder(description):
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("data", type=Path, help="The folder that holds svc2004.zip and the other pen corpora.")
-    return parser.parse_args().data
+    return arguments(description).data
+
+
+def pen_writers(data):
+    corpora = load_corpora([data / "svc2004.zip", data / "sigcomp2009-online.tar.xz"])
+    return [writer for corpus in corpora if corpus.name in FORGED for writer in corpus.writers]
+
+
+def verifiers_in(folder, matcher="fused"):
+    """By fold. `folder` is a bundle, or the checkpoints of `train --folds`."""
+    if not (folder / "run.json").exists():
+        return dict.fromkeys(range(3), sv.Verifier(folder, matcher=matcher))
+    return {fold: sv.Verifier(folder / f"bundle-{'012'.replace(str(fold), '')}", matcher=matcher) for fold in range(3)}
+
+
+def trials_of(verifiers, writers, protocol=cross_session, references=5, *, strangers=False, baseline=False):
+    def chosen(writer, others, count):
+        return protocol(writer, others if strangers else [], count)
+
+    return [trial for own in run(verifiers, writers, chosen, references, with_baseline=baseline) for trial in own]
 
 
 def task2_writers(data):
@@ -24,9 +55,9 @@ def best_seconds(contenders, rounds=7):
     """Each one's fastest round. They take turns, so that a busy spell of the machine hits them all."""
     best = dict.fromkeys(contenders, float("inf"))
     for _ in range(rounds + 1):
-        for name, run in contenders.items():
+        for name, contender in contenders.items():
             start = time.perf_counter()
-            run()
+            contender()
             best[name] = min(best[name], time.perf_counter() - start)
     return best
 

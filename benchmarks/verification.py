@@ -42,7 +42,7 @@ def peer_distances(references, probe):
 
 
 def time_verifications(writers):
-    verifier, cases = sv.Verifier(), []
+    verifier, alone, cases = sv.Verifier(), sv.Verifier(matcher="dtw"), []
     fillers = [sketch_of(prepare(each)) for writer in writers for each in writer.genuines[5:10]]
     for writer in writers:
         template, references = verifier.enroll(writer.genuines[:5]), [peer_input(each) for each in writer.genuines[:5]]
@@ -60,13 +60,15 @@ def time_verifications(writers):
         {
             "dtaidistance: 13 distances to 5 references": lambda: [peer_distances(*case[4:]) for case in cases],
             "verify": verify_all,
+            "verify, DTW matcher alone": lambda: [alone.verify(case[0], case[3]) for case in cases],
             "verify, 200 remembered": lambda: [verifier.verify(case[1], case[3]) for case in cases],
             "from_bytes and verify": lambda: [
                 verifier.verify(sv.Template.from_bytes(case[2]), case[3]) for case in cases
             ],
+            "verify, with no cache": lambda: [verifier.verify(sv.Template(c[0].references), c[3]) for c in cases],
             "enroll": lambda: [verifier.enroll(each.sample for each in case[0].references) for case in cases],
         },
-        rounds=4,
+        rounds=2,
     )
     peer = next(iter(seconds.values()))
     rows = [[name, 1e3 * each / len(cases), f"{each / peer:.3f}"] for name, each in seconds.items()]
@@ -75,9 +77,9 @@ def time_verifications(writers):
 
     with ThreadPoolExecutor(1) as one, ThreadPoolExecutor(2) as two:
         seconds = best_seconds(
-            {1: lambda: list(one.map(verify_all, range(10))), 2: lambda: list(two.map(verify_all, range(10)))}
+            {1: lambda: list(one.map(verify_all, range(2))), 2: lambda: list(two.map(verify_all, range(2)))}
         )
-    rows = [[threads, round(10 * len(cases) / each), seconds[1] / each] for threads, each in seconds.items()]
+    rows = [[threads, round(2 * len(cases) / each), seconds[1] / each] for threads, each in seconds.items()]
     print_table("Threads sharing one verifier", ["Threads", "Verifications a second", "Times one thread"], rows)
 
 
@@ -108,6 +110,6 @@ def time_command_line(data):
 
 if __name__ == "__main__":
     data = data_folder(__doc__)
-    print_machine("numba", "dtaidistance")
+    print_machine("numba", "onnxruntime", "dtaidistance")
     time_verifications(task2_writers(data))
     time_command_line(data)

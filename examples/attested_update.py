@@ -12,7 +12,7 @@ verifier = sv.Verifier()
 template = verifier.enroll(customer.genuines(5))
 
 usual = customer.genuine(5)
-with_a_sore_wrist = retimed(usual, 1.8 * duration_of(usual))
+with_a_sore_wrist = retimed(usual, 2.5 * duration_of(usual))
 result = verifier.verify(template, with_a_sore_wrist)
 print(f"{result.decision}:", *result.reasons)
 
@@ -21,5 +21,6 @@ change = verifier.update(template, with_a_sore_wrist, attested_by=attested_by)
 print("admitted:", change.admitted)
 
 # If the passport turns out to be false, the admission can be taken back.
-restored = change.template.without(change.reference_id)
-print("after undoing:", len(restored.references), "references")
+if change.admitted:
+    restored = change.template.without(change.reference_id)
+    print("after undoing:", len(restored.references), "references")

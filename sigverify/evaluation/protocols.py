@@ -1,11 +1,13 @@
 """Which of a writer's signatures are references and which are probes."""
 
+import functools
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from sigverify.core.trajectory import Trajectory
+from sigverify.fitting.trials import timed_motions
 from sigverify.fitting.writers import Writer
 from sigverify.synthesis.effects import as_web_capture, duration_of, retimed
 
@@ -21,6 +23,12 @@ class Split(NamedTuple):
 
 Protocol = Callable[[Writer, list[Trajectory], int], Iterator[Split]]
 """Takes a writer, other people's signatures and the number of references. Gives nothing if the writer has too few."""
+
+
+def _under(effect: Callable[[Trajectory], Trajectory], samples: list[Trajectory]) -> list[Trajectory]:
+    """An unusable or untimed sample stays as it is, to be refused or reviewed."""
+    usable = {id(motion.sample) for motion in timed_motions(samples)}
+    return [effect(sample) if id(sample) in usable else sample for sample in samples]
 
 
 def cross_session(writer: Writer, strangers: list[Trajectory], count: int) -> Iterator[Split]:
@@ -41,14 +49,15 @@ def mixed(writer: Writer, strangers: list[Trajectory], count: int) -> Iterator[S
 def retimed_forgeries(writer: Writer, strangers: list[Trajectory], count: int) -> Iterator[Split]:
     """Each forgery is played at the references' mean duration, so that slowness no longer betrays it."""
     for split in cross_session(writer, strangers, count):
-        seconds = float(np.mean([duration_of(reference) for reference in split.references]))
-        yield split._replace(skilled=[retimed(forgery, seconds) for forgery in split.skilled])
+        if durations := [duration_of(motion.sample) for motion in timed_motions(split.references)]:
+            hurried = functools.partial(retimed, seconds=float(np.mean(durations)))
+            yield split._replace(skilled=_under(hurried, split.skilled))
 
 
 def web(writer: Writer, strangers: list[Trajectory], count: int) -> Iterator[Split]:
     """Probes as a web page would capture them, against references at full quality."""
     for references, *probes in cross_session(writer, strangers, count):
-        yield Split(references, *([as_web_capture(probe) for probe in group] for group in probes))
+        yield Split(references, *(_under(as_web_capture, group) for group in probes))
 
 
 PROTOCOLS: dict[str, Protocol] = {

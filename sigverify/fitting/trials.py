@@ -56,7 +56,8 @@ class Batch:
     distances: Floats32
 
 
-def _usable(samples: Iterable[Trajectory]) -> list[Motion]:
+def timed_motions(samples: Iterable[Trajectory]) -> list[Motion]:
+    """Whatever is unusable or untimed is left out."""
     motions = []
     for sample in samples:
         with contextlib.suppress(QualityError):
@@ -66,7 +67,7 @@ def _usable(samples: Iterable[Trajectory]) -> list[Motion]:
 
 def _on_the_web(motion: Motion) -> Motion:
     """Falls back on the original, so that batches of one draw keep the same probes in the same order."""
-    return next(iter(_usable([as_web_capture(motion.sample)])), motion)
+    return next(iter(timed_motions([as_web_capture(motion.sample)])), motion)
 
 
 def _some(motions: Sequence[Motion], count: int, rng: np.random.Generator) -> list[Motion]:
@@ -74,8 +75,8 @@ def _some(motions: Sequence[Motion], count: int, rng: np.random.Generator) -> li
 
 
 def _batches_of(matcher: PenMatcher, writer: Writer, strangers: list[Trajectory]) -> list[Batch]:
-    sittings = [usable for sitting in writer.sittings if (usable := _usable(sitting))]
-    forgeries, others, rng = _usable(writer.forgeries), _usable(strangers), writer.random("fitting")
+    sittings = [usable for sitting in writer.sittings if (usable := timed_motions(sitting))]
+    forgeries, others, rng = timed_motions(writer.forgeries), timed_motions(strangers), writer.random("fitting")
     everything = [*(motion for sitting in sittings for motion in sitting), *forgeries]
     if not sittings:
         return []
@@ -85,7 +86,7 @@ def _batches_of(matcher: PenMatcher, writer: Writer, strangers: list[Trajectory]
     shared = frozenset.intersection(*(traits_of(motion.sample).channels for motion in everything))
     web = {} if by_finger else {motion: _on_the_web(motion) for motion in everything}
     seconds = float(np.mean([duration_of(motion.sample) for sitting in sittings for motion in sitting]))
-    hurried = _usable(
+    hurried = timed_motions(
         retimed(each.sample, seconds * rng.uniform(*_RETIMED_SHARE_OF_USUAL))
         for each in _some(forgeries, _MOST_FORGERIES, rng)
     )

@@ -1,8 +1,8 @@
 """What a network learns from at each step: one writer's references and probes, as some device might record them."""
 
 import contextlib
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from sigverify.core.arrays import Floats32
 from sigverify.core.errors import EvaluationError, QualityError
 from sigverify.core.trajectory import Trajectory
+from sigverify.fitting.trials import timed_motions
 from sigverify.fitting.writers import Writer
 from sigverify.online.network_inputs import network_inputs
 from sigverify.online.preprocessing import prepare
@@ -49,9 +50,18 @@ class _Setting(NamedTuple):
     pressure: bool
 
 
-def can_teach(writer: Writer) -> bool:
-    samples = (*writer.genuines, *writer.forgeries)
-    return len(writer.genuines) > 1 and bool(writer.forgeries) and all(each.t is not None for each in samples)
+def teachers_among(writers: Iterable[Writer]) -> list[Writer]:
+    """Those who have two genuine signatures and a forgery, once all that is unusable or untimed is left out."""
+
+    def usable(samples: Iterable[Trajectory]) -> tuple[Trajectory, ...]:
+        return tuple(motion.sample for motion in timed_motions(samples))
+
+    kept = (
+        replace(each, sittings=tuple(filter(None, map(usable, each.sittings))), forgeries=usable(each.forgeries))
+        for each in writers
+        if each.forgeries
+    )
+    return [each for each in kept if len(each.genuines) > 1 and each.forgeries]
 
 
 def _some(samples: Sequence[Trajectory], count: int, rng: np.random.Generator) -> list[Trajectory]:

@@ -25,7 +25,7 @@ from sigverify.models.schema import NETWORK_NAMES, NetworkName, Training
 from sigverify.online.combined import Combined
 from sigverify.online.multi_dtw import MultiDtw
 from sigverify.training.checkpoints import Checkpoints
-from sigverify.training.episodes import Episodes, can_teach
+from sigverify.training.episodes import Episodes, teachers_among
 from sigverify.training.export import exported
 from sigverify.training.loop import Trainer
 from sigverify.training.scheduling import best_device, together
@@ -59,7 +59,7 @@ class Run:
         self, corpora: Sequence[Corpus], settings: Settings, checkpoints: Path, progress: Progress = silently
     ) -> None:
         self._real, self._start, self._seed, self._progress = list(corpora), settings.start, settings.seed, progress
-        self._teachers = [writer for corpus in corpora for writer in corpus.writers if can_teach(writer)]
+        self._teachers = teachers_among(writer for corpus in corpora for writer in corpus.writers)
         if self._start is not None:
             if set(self._start.networks) != set(NETWORK_NAMES):
                 raise TrainingError("no_networks", f"The bundle {self._start.id} has no networks to start from.")

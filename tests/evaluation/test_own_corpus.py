@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+import sigverify as sv
 from sigverify.core.errors import EvaluationError
 from sigverify.evaluation.corpora import load_corpora
 from sigverify.evaluation.report import evaluate
@@ -63,3 +64,11 @@ def test_one_writer_cannot_be_in_two_corpora(folder):
 def test_a_folders_name_is_no_formula_in_the_score_file(folder, verifier):
     rows = csv.DictReader(evaluate(load_corpora([folder]), verifier, references=1).scores_csv().splitlines())
     assert {row["writer"] for row in rows} == {"'=b", "a", "c"}
+
+
+@pytest.mark.parametrize("protocol", ["cross-session", "retimed", "web"])
+def test_a_dot_is_refused_and_an_untimed_forgery_is_not_accepted(tmp_path, writer, verifier, protocol):
+    dot = sv.Trajectory([1] * 9, [1] * 9, range(9))
+    write_person(tmp_path / "a", [writer.genuines(6)], [dot, writer.forgery(0).replace(t=None), writer.forgery(1)])
+    report = evaluate(load_corpora([tmp_path]), verifier, protocol=protocol).report
+    assert (report.trials["skilled"], report.refused_probes, report.outcomes["skilled"]["accept"]) == (3, 1, 0)

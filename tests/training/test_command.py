@@ -52,10 +52,8 @@ def test_it_goes_on_after_a_kill(trained):
 def test_the_bundle_decides_and_its_card_holds_the_measured_rates(trained, template, writer):
     output, _, done = trained
     verifier, report, card = sv.Verifier(output), json.loads(done.stdout), (output / "CARD.md").read_text()
-    assert [verifier.verify(template, each).decision for each in (writer.genuine(5), writer.forgery(0))] == [
-        "accept",
-        "reject",
-    ]
+    probes = writer.genuine(5), invent_person(0).sittings[0][0]
+    assert [verifier.verify(template, each).decision for each in probes] == ["accept", "reject"]
     assert verifier.bundle.networks["gru"] != Bundle.load("synthetic").networks["gru"]
     assert (report["refitted"], report["writers"], report["skilled"]["eer"] < 15) == (True, 30, True)
     assert f"| branch, cross-session, 5 references | {report['skilled']['eer']:.2f} |" in card

@@ -7,7 +7,7 @@ import torch
 
 from sigverify.core.errors import EvaluationError, TrainingError
 from sigverify.evaluation.synthetic import pen_writer
-from sigverify.training.episodes import Effects, Episodes
+from sigverify.training.episodes import Effects, Episodes, teachers_among
 from sigverify.training.export import exported
 from sigverify.training.loop import CHECKPOINT_STEPS, Trainer
 from sigverify.training.losses import pair_loss, triplet_loss
@@ -106,3 +106,10 @@ def test_unusable_signatures_end_in_an_error_and_not_a_loop(people):
     lines = [replace(each, forgeries=(each.forgeries[0].replace(y=each.forgeries[0].x),)) for each in people[:2]]
     with fails(EvaluationError, "too_little_data"):
         Episodes([(lines, 1)], Effects(web=0)).draw(1, 1, 1, np.random.default_rng(0))
+
+
+def test_only_usable_timed_signatures_teach(people):
+    first, second = people[:2]
+    junk = (first.genuines[0].replace(t=None), first.genuines[0].select([0]))
+    spoilt = replace(first, sittings=(junk, *first.sittings), forgeries=junk + first.forgeries)
+    assert teachers_among([spoilt, replace(second, forgeries=junk)]) == [first]

@@ -1,0 +1,119 @@
+"""The default policy under stress, on SVC2004 Task 2."""
+
+import numpy as np
+from common import arguments, print_table, task2_writers, trials_of, verifiers_in
+
+from sigverify.evaluation.protocols import PROTOCOLS, Split, cross_session
+from sigverify.evaluation.summary import eer_of, outcome_shares
+from sigverify.online.consistency import consistency_of
+from sigverify.online.preprocessing import prepare
+from sigverify.synthesis.effects import as_web_capture, duration_of, retimed, size_of
+
+
+def changing(references=None, probes=None):
+    """The cross-session protocol with its references or its probes changed."""
+
+    def protocol(writer, strangers, count):
+        for split in cross_session(writer, [], count):
+            rng = writer.random("changing")
+            yield Split(
+                [references(each, rng) if references else each for each in split.references],
+                *([probes(each) if probes else each for each in group] for group in split[1:]),
+            )
+
+    return protocol
+
+
+def shaky(sample, rng):
+    """Signed carelessly on purpose: off in pace, rhythm and shape."""
+    t = np.maximum.accumulate(sample.t)
+    waves = [np.sin(2 * np.pi * (rng.uniform(0.5, 2) * t + rng.random())) for _ in range(3)]
+    wobble = 0.04 * size_of(sample)
+    return sample.replace(
+        x=sample.x + wobble * waves[0], y=sample.y + wobble * waves[1], t=rng.uniform(0.8, 1.5) * (t + 0.04 * waves[2])
+    )
+
+
+def least_alike(writer, strangers, count):
+    """References picked one by one, from both sittings, to be as unlike as can be."""
+    motions, chosen = [prepare(each) for each in writer.genuines], [0]
+    while len(chosen) < count:
+        rest = [i for i in range(len(motions)) if i not in chosen]
+        chosen.append(max(rest, key=lambda i: consistency_of([motions[k] for k in (*chosen, i)]).spread))
+    rest = [each for i, each in enumerate(writer.genuines) if i not in chosen]
+    yield Split([writer.genuines[i] for i in chosen], rest, list(writer.forgeries), [])
+
+
+def hurried(writer, strangers, count):
+    for split in cross_session(writer, [], count):
+        seconds = 0.7 * np.mean([duration_of(each) for each in split.references])
+        yield split._replace(skilled=[retimed(each, seconds) for each in split.skilled])
+
+
+def dropping(*channels):
+    return changing(probes=lambda sample: sample.replace(**dict.fromkeys(channels)))
+
+
+def forgers_choice(verifiers, writers, references):
+    """A forgery counts as accepted if it is with any subset of its channels, or as a web capture."""
+    tilt = ("azimuth", "altitude")
+    subsets = [(), tilt, (*tilt, "pressure"), (*tilt, "device"), (*tilt, "pressure", "device")]
+    ways = [*(dropping(*subset) for subset in subsets), changing(probes=as_web_capture)]
+    runs = [
+        [each for each in trials_of(verifiers, writers, way, references) if each.label == "skilled"] for way in ways
+    ]
+    return 100 * np.mean([any(each.decision == "accept" for each in same) for same in zip(*runs, strict=True)])
+
+
+def shares_row(name, trials):
+    shares = outcome_shares(trials)
+    cells = [
+        " / ".join(f"{share:.1f}" for share in shares[label].values()) if label in shares else ""
+        for label in ("genuine", "skilled")
+    ]
+    refused = len({each.writer for each in trials if not each.enrolled})
+    return [name, *cells, refused, eer_of(trials, "skilled") if "skilled" in shares else ""]
+
+
+def updating(verifiers, writers):
+    """Each genuine of the second sitting comes after two forgeries, and every accept is passed to `update`."""
+    accepted, admitted = {"genuine": [], "skilled": []}, {"genuine": 0, "skilled": 0}
+    for writer in writers:
+        verifier = verifiers[writer.fold]
+        template = verifier.enroll_unguarded([prepare(each) for each in writer.genuines[:5]])
+        for turn, genuine in enumerate(writer.sittings[1]):
+            for label, sample in [*(("skilled", each) for each in writer.forgeries[turn::10]), ("genuine", genuine)]:
+                accepted[label].append(verifier.verify(template, sample).decision == "accept")
+                change = verifier.update(template, sample)
+                template, admitted[label] = change.template, admitted[label] + change.admitted
+    rows = [[label, 100 * np.mean(own), f"{admitted[label]} of {len(own)}"] for label, own in accepted.items()]
+    print_table("SVC2004 Task 2 with update", ["Probes", "Accepted %", "Admitted"], rows)
+
+
+def main():
+    given = arguments(__doc__, fitted="The checkpoints of train --folds, or a bundle that has not seen Task 2.")
+    verifiers, writers = verifiers_in(given.fitted), task2_writers(given.data)
+    cases = {
+        "5 references": (cross_session, 5),
+        "10 references": (cross_session, 10),
+        "3 references": (cross_session, 3),
+        "1 reference": (cross_session, 1),
+        "the 5 least alike": (least_alike, 5),
+        "5 shaky references": (changing(references=shaky), 5),
+        "no tilt or pressure": (dropping("azimuth", "altitude", "pressure"), 5),
+        "nor a named device": (dropping("azimuth", "altitude", "pressure", "device"), 5),
+        "no timing": (dropping("t"), 5),
+        "web": (PROTOCOLS["web"], 5),
+        "retimed": (PROTOCOLS["retimed"], 5),
+        "forgeries hurried to 70%": (hurried, 5),
+    }
+    columns = ["", "Genuine: accept / review / reject %", "Skilled", "Not enrolled", "EER %"]
+    rows = [shares_row(name, trials_of(verifiers, writers, *case)) for name, case in cases.items()]
+    print_table("SVC2004 Task 2", columns, rows)
+    rows = [[count, forgers_choice(verifiers, writers, count)] for count in (5, 1)]
+    print_table("With the forger's best choice of channels", ["References", "Forgeries accepted %"], rows)
+    updating(verifiers, writers)
+
+
+if __name__ == "__main__":
+    main()
