@@ -6,8 +6,9 @@ from sigverify.core.errors import EvaluationError
 from sigverify.evaluation.progress import Progress, silently
 from sigverify.fitting.bundles import fit_bundle
 from sigverify.fitting.folds import FOLDS
+from sigverify.fitting.provenance import writers_seen_in
 from sigverify.fitting.trials import Batch, collect_batches
-from sigverify.fitting.writers import Corpus, Writer, writers_seen_in
+from sigverify.fitting.writers import Corpus, Writer
 from sigverify.models.bundle import Bundle
 from sigverify.models.matchers import FUSED, matchers_for
 from sigverify.online.combined import PenMatcher

@@ -13,7 +13,8 @@ from sigverify.evaluation.protocols import PROTOCOLS
 from sigverify.evaluation.runs import Trial, run
 from sigverify.evaluation.summary import SEED, Gain, Summary, by_corpus, gain_over_baseline, summarise
 from sigverify.fitting.folds import FOLDS
-from sigverify.fitting.writers import Corpus, writers_seen_in
+from sigverify.fitting.provenance import writers_seen_in
+from sigverify.fitting.writers import Corpus
 from sigverify.verifier import Verifier
 
 

@@ -10,9 +10,10 @@ from sigverify.core.policy import Policy
 from sigverify.core.result import Condition
 from sigverify.fitting.calibration import Scored, fit_calibrations
 from sigverify.fitting.fusion import fit_fusions, fused, fusion_key
+from sigverify.fitting.provenance import described, merged
 from sigverify.fitting.tilt import tilt_helps
 from sigverify.fitting.trials import Batch
-from sigverify.fitting.writers import Corpus, described, merged
+from sigverify.fitting.writers import Corpus
 from sigverify.models.bundle import Bundle
 from sigverify.models.matchers import FUSED, matchers_for
 from sigverify.models.schema import Fusion, FusionFile, Manifest, NetworkName, Tables, Training

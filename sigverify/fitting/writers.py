@@ -2,13 +2,12 @@
 
 import itertools
 import zlib
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from sigverify.core.trajectory import Trajectory
-from sigverify.models.schema import TrainingCorpus
 
 ALIAS_PREFIX = "sha256:"
 
@@ -45,34 +44,6 @@ class Corpus:
     """Of every file's bytes and place, however they were packed."""
     source: str
     terms: str
-
-
-def described(corpora: Iterable[Corpus], used: Container[str]) -> list[TrainingCorpus]:
-    """For a manifest: the writers whose keys are in `used`."""
-    return [
-        TrainingCorpus(name=each.name, source=each.source, terms=each.terms, checksum=each.checksum, writers=writers)
-        for each in corpora
-        if (writers := [writer.alias or writer.id for writer in each.writers if writer.key in used])
-    ]
-
-
-def merged(*lists: Iterable[TrainingCorpus]) -> list[TrainingCorpus]:
-    found: dict[tuple[str, str, str], TrainingCorpus] = {}
-    for corpus in itertools.chain(*lists):
-        first = found.get(key := (corpus.name, corpus.checksum, corpus.terms), corpus)
-        found[key] = first.model_copy(update={"writers": list(dict.fromkeys(first.writers + corpus.writers))})
-    return list(found.values())
-
-
-def writers_seen_in(data: Iterable[TrainingCorpus], corpora: Iterable[Corpus]) -> dict[str, int]:
-    """For each corpus, how many of its writers are in `data`, going by their names."""
-    seen = {
-        writer if writer.startswith(ALIAS_PREFIX) else f"{each.name}/{writer}"
-        for each in data
-        for writer in each.writers
-    }
-    counts = {corpus.name: sum((writer.alias or writer.key) in seen for writer in corpus.writers) for corpus in corpora}
-    return {name: count for name, count in counts.items() if count}
 
 
 def strangers_to(writer: Writer, everyone: Sequence[Writer], count: int) -> list[Trajectory]:

@@ -17,8 +17,9 @@ from sigverify.evaluation.refitting import batches_of, check_networks_unaware
 from sigverify.evaluation.synthetic import FIRST_TEACHING_SEED, calibrating_corpus, pen_writer, synthetic_corpus
 from sigverify.fitting.bundles import fit_bundle, fit_tables
 from sigverify.fitting.folds import FOLDS
+from sigverify.fitting.provenance import described, merged
 from sigverify.fitting.trials import Batch, side_by_side
-from sigverify.fitting.writers import Corpus, Writer, described, merged
+from sigverify.fitting.writers import Corpus, Writer
 from sigverify.models.bundle import Bundle
 from sigverify.models.matchers import beside_dtw
 from sigverify.models.schema import NETWORK_NAMES, NetworkName, Training

@@ -140,7 +140,7 @@ class Verifier:
         return rating, {name: panel.cache(self._matcher)}
 
     def _match(self, template: Template, motion: Motion, policy: Policy) -> _Match:
-        pairing = pair(survey(template).traits, self._traits(traits_of(motion.sample)))
+        pairing = pair(tuple(map(self._traits, survey(template).traits)), self._traits(traits_of(motion.sample)))
         scorer = self._scorer(pairing.condition, pairing.channels, len(pairing.references), policy)
         panel = panel_of(self._matcher, template, pairing.references, pairing.channels)
         probe = motion.limited_to(pairing.channels)

@@ -10,7 +10,7 @@ import pytest
 
 import sigverify as sv
 from sigverify.evaluation.corpora import load_corpora
-from sigverify.fitting.writers import writers_seen_in
+from sigverify.fitting.provenance import writers_seen_in
 from sigverify.models.bundle import SHIPPED, Bundle
 from sigverify.synthesis.population import invent_person
 from tests.support import FIXTURES, assert_error, bare, command, write_person

@@ -8,7 +8,7 @@ import pytest
 import sigverify as sv
 from sigverify.core.network import Network
 from sigverify.synthesis import SyntheticWriter
-from tests.support import FIXTURES, bare, codes, fails
+from tests.support import FIXTURES, codes, fails
 
 ALONE = ("dtw", "blstm", "gru", "siamese")
 
@@ -52,7 +52,7 @@ def test_the_synthetic_bundle_has_seen_no_real_signature():
 @pytest.mark.parametrize("device", ["pen", "finger"])
 def test_its_accepts_say_once_that_the_calibration_is_simulated(writer, device):
     synthetic = sv.Verifier("synthetic")
-    *references, probe = (bare(each, device=device) for each in writer.genuines(6))
+    *references, probe = (each.replace(device=device) for each in writer.genuines(6))
     result = synthetic.verify(synthetic.enroll(references), probe)
     assert (result.decision, codes(result)) == ("accept", ["match", "calibration_simulated"])
 
