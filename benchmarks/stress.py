@@ -14,7 +14,7 @@ def changing(references=None, probes=None):
     """The cross-session protocol with its references or its probes changed."""
 
     def protocol(writer, strangers, count):
-        for split in cross_session(writer, [], count):
+        for split in cross_session(writer, strangers, count):
             rng = writer.random("changing")
             yield Split(
                 [references(each, rng) if references else each for each in split.references],

@@ -21,7 +21,7 @@ from sigverify.core.result import Condition, Decision, Reason, Result, Threshold
 from sigverify.core.template import Template
 from sigverify.core.trajectory import Trajectory
 from sigverify.core.update import Update
-from sigverify.formats import dumps, loads, read, read_all
+from sigverify.formats import dumps, encode, loads, read, read_all, write
 
 if TYPE_CHECKING:
     from sigverify.verifier import Verifier
@@ -52,9 +52,11 @@ __all__ = [
     "Update",
     "Verifier",
     "dumps",
+    "encode",
     "loads",
     "read",
     "read_all",
+    "write",
 ]
 
 

@@ -23,6 +23,10 @@ def codes(outcome):
     return [reason.code for reason in outcome.reasons]
 
 
+def warning_codes(sample_or_template):
+    return [warning.code for warning in sample_or_template.warnings]
+
+
 def bare(sample, **changes):
     """Position and time alone."""
     return sample.replace(**{"pressure": None, "azimuth": None, "altitude": None} | changes)

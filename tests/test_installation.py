@@ -5,9 +5,11 @@ import shutil
 import subprocess
 import sys
 import venv
+from pathlib import Path
 
 import pytest
 
+from sigverify.capture import WEB_FOLDER
 from sigverify.models.bundle import SHIPPED_NAMES, Bundle
 from tests.support import ROOT
 
@@ -24,6 +26,7 @@ def repository(tmp_path_factory):
     """The working tree, committed to a repository of its own."""
     folder = tmp_path_factory.mktemp("repository")
     shutil.copytree(ROOT / "sigverify", folder / "sigverify", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(ROOT / "adapters", folder / "adapters")
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, folder)
     for step in ("init", "add .", "-c user.name=test -c user.email=test@example.com commit -m test"):
@@ -62,6 +65,10 @@ def test_real_signatures_through_an_installed_wheel(repository, svc, tmp_path):
     accepted = sigverify("verify", "u2.template", svc(2, 6))
     assert (accepted.returncode, accepted.stderr) == (0, "")
     assert '".[eval]"' in sigverify("evaluate", tmp_path).stderr
+    assert '".[capture]"' in sigverify("capture", "--list").stderr
+    served = run(scripts / "python", "-c", "from sigverify.capture import WEB_FOLDER; print(WEB_FOLDER)", cwd=tmp_path)
+    assert Path(served.stdout.strip()) == package / "capture" / "web"
+    assert sorted(os.listdir(served.stdout.strip())) == sorted(os.listdir(WEB_FOLDER))
     assert '".[train]"' in sigverify("train", tmp_path, "--folds").stderr
     assert sigverify("verify", "u2.template", svc(2, 21), "--bundle", "synthetic").returncode in (1, 3)
 

@@ -6,6 +6,8 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from sigverify.cli.capture import capture
+from sigverify.cli.convert import convert
 from sigverify.cli.demo import demo
 from sigverify.cli.enroll import enroll
 from sigverify.cli.evaluate import evaluate
@@ -18,7 +20,7 @@ from sigverify.core.errors import SigverifyError
 ERROR_STATUS = 2
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (demo, enroll, verify, inspect, evaluate, train):
+for command in (demo, enroll, verify, inspect, convert, capture, evaluate, train):
     app.command()(command)
 
 

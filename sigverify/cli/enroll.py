@@ -15,6 +15,7 @@ from sigverify.formats import read_all
 def enroll(
     files: Annotated[list[Path], typer.Argument(help="One to 30 signatures of one person. Five are advised.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="Where to write the template.")],
+    format: options.FormatName = None,
     device: options.DeviceOverride = None,
     key_file: options.KeyFile = None,
     context: options.Context = None,
@@ -27,7 +28,7 @@ def enroll(
     samples: list[tuple[Path, Trajectory]] = []
     for file in files:
         with options.about(file):
-            samples += [(file, sample) for sample in read_all(file, device=device)]
+            samples += [(file, sample) for sample in read_all(file, format, device=device)]
     try:
         template = options.load_verifier(bundle).enroll(sample for _, sample in samples)
     except EnrollmentError as error:

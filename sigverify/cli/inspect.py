@@ -6,6 +6,7 @@ import typer
 
 from sigverify.cli import options
 from sigverify.cli.output import say_facts, say_json, template_facts
+from sigverify.core.device import Device
 from sigverify.core.envelope import MARK
 from sigverify.core.errors import QualityError
 from sigverify.core.template import Template
@@ -16,20 +17,23 @@ from sigverify.models.card import limits_of
 from sigverify.models.schema import TrainingCorpus
 
 
-def _sample_facts(sample: Trajectory) -> dict[str, Any]:
+def _sample_facts(sample: Trajectory, as_json: bool) -> dict[str, Any]:
     from sigverify.online.preprocessing import prepare
 
     facts: dict[str, Any] = {
         "device": sample.device.kind if sample.device else "unknown",
+        "device_name": sample.device.name if isinstance(sample.device, Device) else None,
         "channels": sample.channels,
         "points": len(sample),
         "points_in_air": int((sample.stroke == IN_AIR).sum()),
         "strokes": sample.stroke_count,
     }
     if sample.t is not None:
-        steps = np.abs(np.diff(sample.t))
+        on_surface = sample.t[sample.stroke != IN_AIR]
+        steps = np.abs(np.diff(on_surface))
         facts["rate_hz"] = round(1 / max(float(np.median(steps[steps > 0])), 1e-9), 1)
-        facts["seconds"] = round(float(np.ptp(sample.t)), 3)
+        facts["seconds"] = round(float(np.ptp(on_surface)), 3)
+    facts["warnings"] = [vars(warning) if as_json else warning.message for warning in sample.warnings]
     try:
         prepare(sample)
     except QualityError as error:
@@ -37,13 +41,14 @@ def _sample_facts(sample: Trajectory) -> dict[str, Any]:
     return facts | {"quality": "usable"}
 
 
-def _recording_facts(path: Path) -> dict[str, Any]:
+def _recording_facts(path: Path, format: str | None, as_json: bool) -> dict[str, Any]:
     options.announce_compiling()
     with options.about(path):
-        facts, samples = {"kind": "recording", "format": detect(path)}, read_all(path)
+        format = format.lower() if format else detect(path)
+        facts, samples = {"kind": "recording", "format": format}, read_all(path, format)
     if len(samples) == 1:
-        return facts | _sample_facts(samples[0])
-    return facts | {"samples": {str(number): _sample_facts(sample) for number, sample in enumerate(samples, 1)}}
+        return facts | _sample_facts(samples[0], as_json)
+    return facts | {"samples": {str(number): _sample_facts(each, as_json) for number, each in enumerate(samples, 1)}}
 
 
 def _stored_facts(template: Template, as_json: bool) -> dict[str, Any]:
@@ -84,6 +89,7 @@ def _bundle_facts(bundle: Bundle) -> dict[str, Any]:
 
 def inspect(
     file: Annotated[Path, typer.Argument(help="A recording, a template, a bundle's folder, `default` or `synthetic`.")],
+    format: options.FormatName = None,
     key_file: options.KeyFile = None,
     context: options.Context = None,
     as_json: options.AsJson = False,
@@ -94,5 +100,5 @@ def inspect(
     elif options.start_of(file, len(MARK)) == MARK:
         facts = _stored_facts(options.open_template(file, options.key_in(key_file), context), as_json)
     else:
-        facts = _recording_facts(file)
+        facts = _recording_facts(file, format, as_json)
     (say_json if as_json else say_facts)(facts)

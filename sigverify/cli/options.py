@@ -31,11 +31,12 @@ DeviceOverride = Annotated[
     DeviceKind | None,
     typer.Option("--device", case_sensitive=False, help="What was written with, whatever the file says."),
 ]
+FormatName = Annotated[str | None, typer.Option("--format", help="The format to read, whatever the content suggests.")]
 KeyFile = Annotated[Path | None, typer.Option(help="A file of 16 or more random bytes that seal the template.")]
 Context = Annotated[str | None, typer.Option(help="Binds a sealed template to its owner, such as a customer id.")]
 
 _MAX_SMALL_FILE = 65536
-_EXTRA_MODULES = ("joblib", "onnx", "safetensors", "scipy", "threadpoolctl", "torch")
+_EXTRA_MODULES = ("evdev", "joblib", "onnx", "safetensors", "scipy", "threadpoolctl", "torch")
 
 
 @contextmanager
@@ -86,11 +87,23 @@ def open_template(path: Path, key: bytes | None, context: str | None) -> Templat
         return Template.from_bytes(start_of(path, MAX_TEMPLATE_BYTES + 1), key=key, context=context)
 
 
+def _check_folder_of(path: Path) -> None:
+    if not path.parent.is_dir():
+        raise SigverifyError("file_error", "Its folder does not exist.")
+
+
+def check_new(path: Path, *, force: bool = False) -> None:
+    """A recording cannot be made again, so it is replaced only on request."""
+    with about(path):
+        _check_folder_of(path)
+        if path.exists() and not (force and path.is_file()):
+            raise SigverifyError("would_overwrite", "It exists. Choose another name.")
+
+
 def check_replaceable(path: Path, mark: bytes, kind: str) -> None:
     """An output may replace an earlier one of its kind, but never some other file, such as a signature."""
     with about(path):
-        if not path.parent.is_dir():
-            raise SigverifyError("file_error", "Its folder does not exist.")
+        _check_folder_of(path)
         if path.exists() and not (path.is_file() and start_of(path, len(mark)) in (mark, b"")):
             raise SigverifyError("would_overwrite", f"It exists and is not {kind}. Choose another name.")
 

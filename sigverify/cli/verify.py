@@ -40,6 +40,7 @@ def verify(
         typer.Option("--update", help="After an accept, update the template, so that this file never works again."),
     ] = False,
     plot: Annotated[Path | None, typer.Option(help="Draw it beside the nearest reference, in this PNG file.")] = None,
+    format: options.FormatName = None,
     device: options.DeviceOverride = None,
     key_file: options.KeyFile = None,
     context: options.Context = None,
@@ -56,7 +57,7 @@ def verify(
     key, policy = options.key_in(key_file), options.policy_from(policy_json)
     template = options.open_template(template_file, key, context)
     with options.about(file):
-        sample = read(file, device=device)
+        sample = read(file, format, device=device)
     verifier = options.load_verifier(bundle, matcher)
     with options.about(file, QualityError):
         result = verifier.verify(template, sample, policy)

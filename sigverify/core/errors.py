@@ -53,6 +53,10 @@ class SeriesError(SigverifyError, ValueError):
     """The arrays given to a DTW function are empty, not finite, or of the wrong shape."""
 
 
+class CaptureError(SigverifyError):
+    """No tablet can be read, or it gave too few signatures."""
+
+
 class EvaluationError(SigverifyError):
     """A corpus cannot be loaded, or holds too little for what was asked."""
 

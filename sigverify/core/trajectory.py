@@ -1,6 +1,7 @@
 """A pen recording."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,9 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sigverify.core.arrays import Floats, Ints
+from sigverify.core.capture_warnings import ZIGZAG, zigzags
 from sigverify.core.device import Device, DeviceKind, checked_device
 from sigverify.core.errors import FormatError
-from sigverify.core.limits import MAX_POINTS
+from sigverify.core.limits import MAX_POINTS, MAX_SAMPLES_IN_FILE
+from sigverify.core.result import Reason
 
 IN_AIR = -1
 CHANNELS = ("x", "y", "t", "pressure", "azimuth", "altitude", "stroke")
@@ -20,6 +23,11 @@ _MAX_VALUE = 1e15  # Far past any device, and far from overflow when squared.
 def check_point_count(count: int) -> None:
     if count > MAX_POINTS:
         raise FormatError("too_many_points", f"The recording has over {MAX_POINTS:,} points.")
+
+
+def check_sample_count(count: int) -> None:
+    if count > MAX_SAMPLES_IN_FILE:
+        raise FormatError("too_many_points", f"The input holds over {MAX_SAMPLES_IN_FILE:,} samples.")
 
 
 def _channel(name: str, values: ArrayLike, length: int | None) -> Floats:
@@ -68,6 +76,7 @@ class Trajectory:
     altitude: Floats | None
     stroke: Ints
     device: Device | DeviceKind | None
+    _reported: tuple[Reason, ...]
 
     def __init__(
         self,
@@ -79,6 +88,7 @@ class Trajectory:
         altitude: ArrayLike | None = None,
         stroke: ArrayLike | None = None,
         device: Device | str | None = None,
+        warnings: Iterable[Reason] = (),
     ) -> None:
         channels: dict[str, Any] = {"x": _channel("x", x, None)}
         length = len(channels["x"])
@@ -101,6 +111,12 @@ class Trajectory:
                 array.flags.writeable = False
             object.__setattr__(self, name, array)
         object.__setattr__(self, "device", checked_device(device))
+        object.__setattr__(self, "_reported", tuple(each for each in dict.fromkeys(warnings) if each != ZIGZAG))
+
+    @property
+    def warnings(self) -> tuple[Reason, ...]:
+        """What went wrong in recording it. They change no score, and play no part in equality."""
+        return (*self._reported, ZIGZAG) if zigzags(self.x, self.y, self.stroke) else self._reported
 
     @property
     def channels(self) -> tuple[str, ...]:
@@ -113,7 +129,9 @@ class Trajectory:
 
     def replace(self, **changes: Any) -> "Trajectory":
         """A copy with some channels, or the device, changed."""
-        return Trajectory(**(vars(self) | changes))
+        own: dict[str, Any] = {name: getattr(self, name) for name in (*CHANNELS, "device")}
+        own["warnings"] = self._reported
+        return Trajectory(**(own | changes))
 
     def select(self, points: ArrayLike) -> "Trajectory":
         """A copy with only the points that a mask or a list of indices picks."""
@@ -132,7 +150,7 @@ class Trajectory:
         return hash((len(self), float(self.x.sum()), float(self.y.sum())))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Trajectory, (*(getattr(self, name) for name in CHANNELS), self.device)
+        return Trajectory, (*(getattr(self, name) for name in CHANNELS), self.device, self._reported)
 
     def __repr__(self) -> str:
         # No coordinates: a repr ends up in logs.

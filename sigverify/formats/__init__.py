@@ -1,6 +1,23 @@
-"""One module for each format, from bytes to samples."""
+"""One module for each format, from bytes to samples and back."""
 
 from sigverify.formats.native_json import TrajectoryDocument, dumps
-from sigverify.formats.reading import READERS, detect, loads, read, read_all
+from sigverify.formats.parsing.source import Source
+from sigverify.formats.reading import detect, loads, read, read_all
+from sigverify.formats.registry import Reader, Writer, readers, writers
+from sigverify.formats.writing import encode, write
 
-__all__ = ["READERS", "TrajectoryDocument", "detect", "dumps", "loads", "read", "read_all"]
+__all__ = [
+    "Reader",
+    "Source",
+    "TrajectoryDocument",
+    "Writer",
+    "detect",
+    "dumps",
+    "encode",
+    "loads",
+    "read",
+    "read_all",
+    "readers",
+    "write",
+    "writers",
+]

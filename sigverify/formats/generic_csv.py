@@ -6,10 +6,12 @@ from sigverify.core.arrays import Floats, Ints
 from sigverify.core.errors import FormatError
 from sigverify.core.strokes import find_strokes, strokes_from_contact
 from sigverify.core.trajectory import Trajectory
-from sigverify.formats.named_columns import Columns, find_header
-from sigverify.formats.source import Source
-from sigverify.formats.units import elapsed_seconds
+from sigverify.formats.parsing.named_columns import Columns, find_header
+from sigverify.formats.parsing.source import Source
+from sigverify.formats.parsing.units import elapsed_seconds
 
+SUFFIXES = (".csv",)
+_HEADINGS = {"t": "t_s", "azimuth": "azimuth_rad", "altitude": "altitude_rad"}
 _TIME = r"(?:t|ts|time|timestamp|elapsed)(?P<unit>|s|secs?|seconds|ms|millis|milliseconds|us|ns)"
 _ANGLE_UNIT = r"(?:angle)?(?P<unit>|deg|degrees|rad|radians)"
 _PER_SECOND = {"ms": 1e3, "millis": 1e3, "milliseconds": 1e3, "us": 1e6, "ns": 1e9}
@@ -91,3 +93,12 @@ def read(source: Source) -> list[Trajectory]:
     if stroke is None:
         stroke = find_strokes(sample.x, sample.y, sample.t, sample.pressure)
     return [sample.replace(stroke=stroke)]
+
+
+def write(sample: Trajectory) -> bytes:
+    """The device's name is left out: it is anyone's text, and a spreadsheet could run it."""
+    columns = {_HEADINGS.get(name, name): getattr(sample, name).tolist() for name in sample.channels}
+    if sample.device is not None:
+        columns["device"] = [sample.device.kind] * len(sample)
+    rows = (columns, *zip(*columns.values(), strict=True))
+    return "".join(",".join(map(str, row)) + "\n" for row in rows).encode()

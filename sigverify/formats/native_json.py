@@ -5,13 +5,15 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, StrictFloat, ValidationError
 
+from sigverify.core.capture_warnings import BY_CODE
 from sigverify.core.device import Device, DeviceKind
 from sigverify.core.errors import FormatError
 from sigverify.core.limits import MAX_POINTS
-from sigverify.core.trajectory import CHANNELS, Trajectory, check_point_count
+from sigverify.core.trajectory import CHANNELS, Trajectory, check_point_count, check_sample_count
 from sigverify.core.validation import first_problem
-from sigverify.formats.source import Source
+from sigverify.formats.parsing.source import Source
 
+SUFFIXES = (".json",)
 Channel = Annotated[list[StrictFloat], Field(max_length=MAX_POINTS, fail_fast=True)]
 Strokes = Annotated[list[Annotated[int, Field(ge=-1)]], Field(max_length=MAX_POINTS, fail_fast=True)]
 
@@ -42,6 +44,9 @@ class TrajectoryDocument(BaseModel):
     altitude: Channel | None = Field(None, description="Radians, as altitudeAngle in W3C Pointer Events.")
     stroke: Strokes | None = Field(None, description="0, 1, 2... on the surface, -1 in the air.")
     device: DeviceKind | DeviceDocument | None = None
+    warnings: list[str] | None = Field(
+        None, max_length=20, description="The codes of what went wrong in recording it. Unknown ones are skipped."
+    )
 
 
 def _documents(source: Source) -> list[Any]:
@@ -65,7 +70,9 @@ def _trajectory(value: Any) -> Trajectory:
         channels["t"] = np.arange(len(document.x)) / document.rate
     device = document.device
     return Trajectory(
-        **channels, device=Device(device.kind, device.name) if isinstance(device, DeviceDocument) else device
+        **channels,
+        device=Device(device.kind, device.name) if isinstance(device, DeviceDocument) else device,
+        warnings=[BY_CODE[code] for code in document.warnings or () if code in BY_CODE],
     )
 
 
@@ -73,9 +80,8 @@ def read(source: Source) -> list[Trajectory]:
     documents, samples, points = _documents(source), [], 0
     for document in documents:
         samples.append(_trajectory(document))
-        # An empty sample still costs time, so it counts too.
-        points += max(len(samples[-1]), 20)
-        check_point_count(points)
+        check_point_count(points := points + len(samples[-1]))
+        check_sample_count(len(samples))
     return samples
 
 
@@ -83,4 +89,9 @@ def dumps(sample: Trajectory) -> str:
     """The sample as our JSON, which reads back equal."""
     fields = {name: getattr(sample, name).tolist() for name in sample.channels}
     device = vars(sample.device) if isinstance(sample.device, Device) else sample.device
-    return TrajectoryDocument.model_validate(fields | {"device": device}).model_dump_json(exclude_none=True)
+    fields |= {"device": device, "warnings": [warning.code for warning in sample.warnings] or None}
+    return TrajectoryDocument.model_validate(fields).model_dump_json(exclude_none=True)
+
+
+def write(sample: Trajectory) -> bytes:
+    return dumps(sample).encode() + b"\n"

@@ -2,38 +2,20 @@
 
 import json
 import os
-import re
-from typing import Any, Protocol
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
 
 from sigverify.core.device import Device
 from sigverify.core.errors import FormatError
 from sigverify.core.limits import MAX_PEN_FILE_BYTES
 from sigverify.core.trajectory import Trajectory
-from sigverify.formats import generic_csv, mcyt, mobisig, native_json, sigcomp, signature_pad, susig, svc2004
-from sigverify.formats.source import Source, too_deep
+from sigverify.formats.parsing.source import Source, too_deep
+from sigverify.formats.registry import PARTICULAR, TABULAR, Reader, plugins, readers
+from sigverify.formats.unreadable import refuse_by_resemblance, refuse_by_signature
 
 PathOrBytes = str | os.PathLike[str] | bytes | bytearray | memoryview
-
-
-class Reader(Protocol):
-    def recognises(self, source: Source) -> bool: ...
-
-    def read(self, source: Source) -> list[Trajectory]: ...
-
-
-# The more particular a format's signs, the earlier it is tried.
-READERS: dict[str, Reader] = {
-    "mcyt": mcyt,
-    "json": native_json,
-    "signature_pad": signature_pad,
-    "susig": susig,
-    "mobisig": mobisig,
-    "csv": generic_csv,
-    "svc2004": svc2004,
-    "sigcomp": sigcomp,
-}
-_JSON_LINE = re.compile(r'^[\[ \t]*\{\s*"', re.MULTILINE)
-_PICTURES = (b"\x89PNG", b"\xff\xd8\xff", b"%PDF", b"II*\0", b"MM\0*", b"GIF8", b"RIFF", b"data:image/")
 
 
 def _source_of(path_or_bytes: PathOrBytes) -> Source:
@@ -47,27 +29,32 @@ def _source_of(path_or_bytes: PathOrBytes) -> Source:
         raise FormatError("cannot_open", f"The file cannot be opened: {cause}.") from None
 
 
+def _claimant(source: Source, candidates: Mapping[str, Reader]) -> str | None:
+    return next((name for name, reader in candidates.items() if reader.recognises(source)), None)
+
+
 def _format_of(source: Source) -> str:
-    start = source.content[:16]
-    if (start.encode(errors="replace") if isinstance(start, str) else start).startswith(_PICTURES):
-        raise FormatError("image", "This is a picture. Give the pen recording: its points, not its image.")
-    if source.json is None and _JSON_LINE.search(source.text[:1000]):
-        raise FormatError("bad_json", "The input holds JSON after some other text. Remove that text.")
-    for name, reader in READERS.items():
-        if reader.recognises(source):
-            return name
+    if name := _claimant(source, plugins()):  # First, so that a plug-in can read what we only name.
+        return name
+    refuse_by_signature(source)
+    if name := _claimant(source, PARTICULAR):
+        return name
+    if name := _claimant(source, TABULAR):
+        return name
+    refuse_by_resemblance(source)
     if not source.content or source.text.isspace():
         raise FormatError("empty", "The input is empty.")
     if source.table.width:
         raise FormatError("no_header", "The rows of numbers have no header. Name the columns, such as x,y,t_ms.")
-    raise FormatError("unknown_format", f"The input is in none of the known formats: {', '.join(READERS)}.")
+    raise FormatError("unknown_format", f"The input is in none of the known formats: {', '.join(readers())}.")
 
 
 def _samples(source: Source, format: str | None, device: Device | str | None) -> list[Trajectory]:
     name = _format_of(source) if format is None else format.lower()
-    if name not in READERS:
-        raise FormatError("unknown_format", f"There is no format {name!r}. Choose from: {', '.join(READERS)}.")
-    samples = READERS[name].read(source)
+    if name not in readers():
+        raise FormatError("unknown_format", f"There is no format {name!r}. Choose from: {', '.join(readers())}.")
+    with np.errstate(all="ignore"):  # `Trajectory` refuses whatever overflows.
+        samples = readers()[name].read(source)
     return samples if device is None else [sample.replace(device=device) for sample in samples]
 
 

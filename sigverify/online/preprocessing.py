@@ -16,6 +16,7 @@ from sigverify.core.strokes import find_strokes
 from sigverify.core.trajectory import IN_AIR, Trajectory
 from sigverify.dtw.compiling import inlined, kernel
 from sigverify.online.clock import repaired_clock
+from sigverify.online.lifts import with_lifts_estimated
 from sigverify.online.outline import ink_outline
 from sigverify.online.quality import Measures, breadth_of, check_quality, noise_of
 from sigverify.online.resampling import CONTACT, PRESSURE, TILT_X, TILT_Y, X, Y, resampled_frames
@@ -42,6 +43,7 @@ class Motion:
     strokes: int
     channels: frozenset[str]
     """Those of "time", "pressure" and "tilt" that are in use."""
+    lifts_estimated: bool = False
     workspace: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
     """What has been derived from it, to be used again."""
 
@@ -125,8 +127,11 @@ def prepare(sample: Trajectory, *, timed: bool = True) -> Motion:
     azimuth = altitude = _ABSENT
     if len(t) and sample.azimuth is not None and sample.altitude is not None:
         azimuth, altitude = sample.azimuth, sample.altitude
-    values, strokes, frames, outline = _prepare(sample.x, sample.y, t, pressure, azimuth, altitude, _strokes_of(sample))
+    stroke = _strokes_of(sample)
+    estimate = with_lifts_estimated(sample.x, sample.y, t, stroke) if len(t) else None
+    t, stroke = estimate or (t, stroke)
+    values, strokes, frames, outline = _prepare(sample.x, sample.y, t, pressure, azimuth, altitude, stroke)
     measures = Measures(*values)
     check_quality(measures)
     channels = frozenset(name for name, own in {"time": t, "pressure": pressure, "tilt": azimuth}.items() if len(own))
-    return Motion(sample, frames, outline, measures.noise, measures.seconds, strokes, channels)
+    return Motion(sample, frames, outline, measures.noise, measures.seconds, strokes, channels, estimate is not None)

@@ -75,3 +75,11 @@ def as_web_capture(sample: Trajectory) -> Trajectory:
     return coarse.replace(
         x=np.rint((coarse.x - coarse.x.min()) * scale), y=np.rint((coarse.y - coarse.y.min()) * scale)
     )
+
+
+def with_instant_lifts(sample: Trajectory) -> Trajectory:
+    """As from a pad that reports only contact, at a fixed rate: each stroke starts one step after the last."""
+    ink = without_air_points(sample)
+    steps = np.diff(_clock(ink))
+    steps[np.diff(ink.stroke) > 0] = np.median(steps)
+    return ink.replace(t=np.r_[0, np.cumsum(steps)])

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
+from sigverify.core.capture_warnings import ZIGZAG
 from sigverify.core.errors import EnrollmentError, QualityError, UnusableSampleError
 from sigverify.core.limits import MAX_REFERENCES
 from sigverify.core.reference import Origin
+from sigverify.core.result import Reason
 from sigverify.core.template import Template
 from sigverify.core.trajectory import Trajectory
 from sigverify.online.consistency import misfits
@@ -34,12 +36,23 @@ def usable_motions(samples: Sequence[Trajectory]) -> list[Motion]:
     return motions
 
 
+def capture_warnings(motions: Sequence[Motion]) -> list[Reason]:
+    """Each warning once, naming the samples that have it."""
+    positions: dict[Reason, list[int]] = {}
+    for position, motion in enumerate(motions):
+        for warning in motion.sample.warnings:
+            positions.setdefault(warning, []).append(position)
+    return [Reason(warning.code, f"{_numbered(own)}: {warning.message}") for warning, own in positions.items()]
+
+
 def check_distinct(motions: Sequence[Motion]) -> None:
     sketches = [sketch_of(motion) for motion in motions]
     for position, motion in enumerate(motions):
         # Both ways round, since a coarse copy hides its original better than the other way.
         others = [i for i in range(len(motions)) if i != position]
         found = find_original(motion, b"".join(sketches[i] for i in others))
+        if found is not None and ZIGZAG in motion.sample.warnings:
+            raise EnrollmentError("inconsistent", f"{_numbered([position])}: {ZIGZAG} Sign again.", [position])
         if found is not None:
             pair = sorted([position, others[found]])
             raise EnrollmentError("replay", f"{_numbered(pair)} are copies of one signature. Sign each afresh.", pair)

@@ -60,8 +60,12 @@ def build_panel(matcher: PenMatcher, motions: Sequence[Motion], channels: frozen
     return Panel(limited, consistency_of(limited), matcher.enroll(limited))
 
 
-def cache_name(matcher: PenMatcher, reference_ids: Sequence[str], channels: frozenset[str]) -> str:
-    return f"{matcher.id}/{'+'.join(in_order(channels))}/{','.join(reference_ids)}"
+def cache_name(
+    matcher: PenMatcher, reference_ids: Sequence[str], motions: Sequence[Motion], channels: frozenset[str]
+) -> str:
+    """It holds all that the cached frames depend on, so that stale ones are never found."""
+    marked = (name + "~" * motion.lifts_estimated for name, motion in zip(reference_ids, motions, strict=True))
+    return f"{matcher.id}/{'+'.join(in_order(channels))}/{','.join(marked)}"
 
 
 def panel_of(matcher: PenMatcher, template: Template, positions: tuple[int, ...], channels: frozenset[str]) -> Panel:
@@ -69,7 +73,8 @@ def panel_of(matcher: PenMatcher, template: Template, positions: tuple[int, ...]
     key = (matcher.id, positions, channels)
     panel: Panel | None = template.workspace.get(key)
     if panel is None:
-        name = cache_name(matcher, [template.references[i].id for i in positions], channels)
-        panel = build_panel(matcher, motions_of(template, positions), channels, template.caches.get(name, b""))
+        motions = motions_of(template, positions)
+        name = cache_name(matcher, [template.references[i].id for i in positions], motions, channels)
+        panel = build_panel(matcher, motions, channels, template.caches.get(name, b""))
         template.workspace[key] = panel
     return panel

@@ -12,6 +12,7 @@ _NOT_CALIBRATED = Reason("not_calibrated", "No error rates are known for this co
 _WEAKER_KIND = Reason("weaker_kind", "This person also enrolled on a better device, which would give a surer answer.")
 _NO_PRESSURE = Reason("pressure_missing", "This recording has no pressure, so pressure was not compared.")
 _WEAK_TEMPLATE = Reason("weak_template", "The enrolled signatures are unsteady or simple, so accepting takes more.")
+_LIFTS_ESTIMATED = Reason("lifts_estimated", "A recording does not time its pen lifts, so they were estimated.")
 _SIMULATED = Reason("calibration_simulated", "The threshold rests on simulated forgeries.")
 _OF_CONDITION = {
     Condition.FINGER: _SIMULATED,
@@ -36,13 +37,16 @@ def verdict(decision: Decision, reaches_accept: bool) -> Reason:
     return MATCH if reaches_accept else UNCERTAIN
 
 
-def circumstances(pairing: Pairing, *, calibrated: bool, simulated: bool, caution: float) -> list[Reason]:
+def circumstances(
+    pairing: Pairing, *, calibrated: bool, simulated: bool, caution: float, lifts_estimated: bool
+) -> list[Reason]:
     found = [
         _OF_CONDITION.get(pairing.condition),
         _SIMULATED if simulated else None,
         None if calibrated else _NOT_CALIBRATED,
         _WEAKER_KIND if pairing.weaker_kind else None,
         _NO_PRESSURE if pairing.pressure_withheld else None,
+        _LIFTS_ESTIMATED if lifts_estimated else None,
         _WEAK_TEMPLATE if caution > _NOTABLE_CAUTION else None,
     ]
     return [reason for reason in dict.fromkeys(found) if reason is not None]

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
+from sigverify.core.capture_warnings import ZIGZAG
 from sigverify.core.differences import Differences
 from sigverify.core.errors import EnrollmentError, ModelError, PolicyError
 from sigverify.core.limits import MAX_REFERENCES
@@ -26,6 +27,7 @@ from sigverify.online.preprocessing import Motion, prepare
 from sigverify.online.replay import find_original, sketch_of
 from sigverify.verifier import reasons
 from sigverify.verifier.enrollment import (
+    capture_warnings,
     check_attestation,
     check_consistent,
     check_distinct,
@@ -109,6 +111,8 @@ class Verifier:
         result = self._verify(template, motion, _checked(policy))
         if reasons.REPLAY in result.reasons:
             return Update(False, template, (reasons.REPLAY,))
+        if ZIGZAG in result.reasons and result.decision is Decision.REJECT:
+            return Update(False, template, (ZIGZAG,))
         if attested_by is None and result.decision is not Decision.ACCEPT:
             return Update(False, template, (reasons.NOT_ACCEPTED,))
         sketch = sketch_of(motion)
@@ -134,9 +138,11 @@ class Verifier:
     def _appraise(self, ids: list[str], motions: list[Motion]) -> tuple[Rating, dict[str, bytes]]:
         """The rating of these references, and the cache for the probe that they most likely will face."""
         pairing = best_pairing(tuple(self._traits(traits_of(motion.sample)) for motion in motions))
-        panel = build_panel(self._matcher, [motions[i] for i in pairing.references], pairing.channels)
-        name = cache_name(self._matcher, [ids[i] for i in pairing.references], pairing.channels)
+        chosen = [motions[i] for i in pairing.references]
+        panel = build_panel(self._matcher, chosen, pairing.channels)
+        name = cache_name(self._matcher, [ids[i] for i in pairing.references], chosen, pairing.channels)
         rating = rating_of(panel.consistency, len(pairing.references), timed=bool(pairing.channels))
+        rating = replace(rating, warnings=(*rating.warnings, *capture_warnings(motions)))
         return rating, {name: panel.cache(self._matcher)}
 
     def _match(self, template: Template, motion: Motion, policy: Policy) -> _Match:
@@ -159,9 +165,11 @@ class Verifier:
             pairing.condition is Condition.UNTIMED and "untimed" not in policy.accept_conditions
         )
         thresholds = Thresholds(None, cuts.reject) if capped else cuts
+        warnings = motion.sample.warnings
         if find_original(motion, survey(template).sketches) is not None:
             # A copy matches perfectly. Its score is mirrored under the cuts, for callers who read only that.
-            decision, found = Decision.REJECT, [reasons.REPLAY]
+            # A zigzag could hide a copy, so the guard stops it too, but it is far more often an accident.
+            decision, found = Decision.REJECT, [reasons.MISMATCH if ZIGZAG in warnings else reasons.REPLAY]
             score = min(cuts.reject or 0.0, 0.0) - 1 - abs(score)
         else:
             decision, reaches_accept = thresholds.decide(score), cuts.decide(score) is Decision.ACCEPT
@@ -173,11 +181,12 @@ class Verifier:
                 calibrated=cuts.accept is not None,
                 simulated=self.bundle.manifest.safety_margin is not None,
                 caution=panel.consistency.caution,
+                lifts_estimated=any(each.lifts_estimated for each in (probe, *panel.motions)),
             )
         return Result(
             decision=decision,
             score=score,
-            reasons=tuple(found),
+            reasons=(*found, *warnings),
             condition=pairing.condition,
             channels=in_order(pairing.channels),
             references=len(pairing.references),

@@ -5,12 +5,13 @@ import pytest
 
 import sigverify as sv
 from sigverify.evaluation.margin import safety_margin
-from sigverify.evaluation.protocols import cross_session
+from sigverify.evaluation.protocols import Split, cross_session
 from sigverify.evaluation.refitting import Refit
 from sigverify.evaluation.report import evaluate
 from sigverify.evaluation.runs import run
 from sigverify.evaluation.summary import eer_of, outcome_shares
 from sigverify.models.bundle import Bundle
+from sigverify.synthesis.effects import with_instant_lifts
 
 pytestmark = pytest.mark.slow
 
@@ -62,6 +63,15 @@ def test_a_forger_gains_little_by_choosing_channels(verifiers, task2):
             results = (verifier.verify(template, forgery.replace(**dict.fromkeys(each))) for each in subsets)
             accepted.append("accept" in {result.decision for result in results})
     assert np.mean(accepted) <= 0.02
+
+
+def test_pads_that_do_not_time_their_lifts_admit_no_more_forgers(verifiers, task2):
+    def protocol(writer, others, count):
+        for split in cross_session(writer, [], count):
+            yield Split(*([with_instant_lifts(each) for each in group] for group in split))
+
+    trials = [trial for own in run(verifiers, task2.writers, protocol, 5, with_baseline=False) for trial in own]
+    assert outcome_shares(trials)["skilled"]["accept"] <= 2
 
 
 def test_no_fold_is_scored_by_a_bundle_that_saw_it(verifiers, task2):

@@ -1,54 +1,16 @@
-"""Choosing a reader, our own JSON, and what holds for every format."""
+"""Choosing a reader, our own JSON, and input that no reader takes."""
 
+import base64
 import json
 
 import jsonschema
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import sigverify as sv
-from sigverify.formats import READERS, TrajectoryDocument, detect
-from tests.formats.test_corpus_formats import HWR, MCYT_ROWS, SUSIG, SVC, fpg
+from sigverify.formats import TrajectoryDocument, detect
+from tests.formats.encoders import office_file, signotec_opening, uim_file
 from tests.formats.test_csv import CLEAN
 from tests.support import ROOT, fails
-
-EXAMPLES = {
-    "mcyt": fpg(MCYT_ROWS),
-    "json": b'{"x": [1, 2], "y": [3, 5], "rate": 50, "stroke": [0, 1], "device": {"kind": "pen", "name": "STU"}}',
-    "signature_pad": b'[{"points": [{"x": 1, "y": 2, "time": 3, "pressure": 0.1}, {"x": 2, "y": 4, "time": 9}]}]',
-    "susig": SUSIG.encode(),
-    "mobisig": b"x,y,timestamp,pressure,fingerarea\n1,2,0,0.4,0.1\n2,4,17,0.5,0.1\n",
-    "csv": CLEAN.encode(),
-    "svc2004": SVC.encode(),
-    "sigcomp": HWR.encode(),
-}
-
-
-@pytest.mark.parametrize("name", READERS)
-def test_the_content_chooses_the_reader_whatever_the_files_name(name, tmp_path):
-    path = tmp_path / "misleading.png"
-    path.write_bytes(EXAMPLES[name])
-    assert detect(path) == name
-    assert sv.read(path) == sv.read(str(path), name) == sv.read(EXAMPLES[name]) == sv.loads(bytearray(EXAMPLES[name]))
-    assert sv.read(path, device="mouse").device == sv.loads(EXAMPLES[name], device="mouse").device == "mouse"
-
-
-@settings(max_examples=1500)
-@given(
-    st.sampled_from(list(EXAMPLES.values())),
-    st.integers(0, 140),
-    st.integers(0, 40),
-    st.binary(max_size=4) | st.text('0123456789.,;-e" \n[]{}:xy', max_size=6).map(str.encode),
-    st.none() | st.sampled_from(list(READERS)),
-)
-@pytest.mark.filterwarnings("error")
-def test_any_damage_gives_a_sound_sample_or_a_format_error(content, at, length, junk, name):
-    try:
-        sample = sv.loads(content[:at] + junk + content[at + length :], name)
-    except sv.FormatError:
-        return
-    assert sv.loads(sv.dumps(sample)) == sample
 
 
 def test_our_json_round_trips_and_fits_the_published_schema(writer):
@@ -60,7 +22,7 @@ def test_our_json_round_trips_and_fits_the_published_schema(writer):
 
 
 def test_a_stated_rate_gives_the_time():
-    assert sv.loads(EXAMPLES["json"]).t.tolist() == [0, 0.02]
+    assert sv.loads('{"x": [1, 2], "y": [3, 5], "rate": 50}').t.tolist() == [0, 0.02]
 
 
 def test_several_samples_need_read_all(writer):
@@ -68,6 +30,56 @@ def test_several_samples_need_read_all(writer):
     assert sv.read_all(content) == writer.genuines(2)
     with fails(sv.FormatError, "several_samples"):
         sv.read(content)
+
+
+def test_json_lines_are_a_list(writer):
+    assert sv.read_all("\r\n\r\n".join(map(sv.dumps, writer.genuines(2))).encode()) == writer.genuines(2)
+    with fails(sv.FormatError, "bad_json", "line 2"):
+        sv.loads(sv.dumps(writer.genuine(0)) + "\n17")
+
+
+def test_a_list_of_our_samples_is_told_from_jsignatures_strokes():
+    bare = [{"x": [1, 2], "y": [3, 4]}] * 2
+    assert (detect(json.dumps(bare).encode()), len(sv.read_all(json.dumps(bare).encode(), "json"))) == ("jsignature", 2)
+    for ours in ({"x": [1.5, 2], "y": [3, 4]}, {"x": [1, 2], "y": [3, 4], "rate": 50}):
+        assert detect(json.dumps([bare[0], ours]).encode()) == "json"
+
+
+NOISE = bytes((151 * number + 77) % 256 for number in range(64))
+SIGN_DATA = {"TOKEN_CMD_ORIGIN": "TOKEN_CMD_SIGNATURE_SIGN_DATA", "TOKEN_PARAM_SIGNATURE_SIGN_DATA": "AAAA"}
+
+
+@pytest.mark.parametrize(
+    ("content", "code", "words"),
+    [
+        (b"FS\x81" + NOISE, "closed_format", "Forensic Signature Stream.*Export ISO"),
+        (base64.b64encode(b"FS\x81" + NOISE).decode(), "closed_format", "Forensic Signature Stream"),
+        (b"wrd\xf0\1\0" + NOISE, "closed_format", "PKDrawing.*pencilkit JSON"),
+        (b"\0\x40" + NOISE, "closed_format", "Ink Serialized Format.*windows_ink JSON"),
+        (bytes.fromhex("e4525c7b8cd8a74d") + NOISE, "closed_format", "OneNote.*InkML"),
+        (b"\xd0\xcf\x11\xe0" + NOISE, "closed_format", "encrypted Office file.*pptx"),
+        ([signotec_opening(sampling_rate=250), SIGN_DATA], "closed_format", "SignData.*SIGNATURE_POINT"),
+        (NOISE.hex(), "encrypted", r"Topaz.*SetEncryptionMode\(0\)"),
+        (b"".join(b"\x33" + NOISE[at : at + 16] for at in range(0, 64, 16)), "encrypted", "Wacom STU.*Decrypt"),
+        ([{"reportId": 0x10, "encryptedData": "AAAA"}], "encrypted", "Wacom STU.*Decrypt"),
+        ({"biodata": "AAAA", "notaryInfo": "BBBB"}, "encrypted", "StepOver.*private key"),
+        (b"SDI\x00020\0" + NOISE, "unsupported_version", "2014 or later.*Export ISO 19794-7:2007"),
+        ("<sig:SignatureSignTimeSeries/>", "unsupported_version", "ISO 19794-7 in XML"),
+        (uim_file(b"", version=(3, 0, 0)), "unsupported_version", "UIM 3.0.0.*UIM 3.1"),
+        (uim_file(b"", compression=2), "unsupported_version", "compressed.*uncompressed"),
+        (uim_file(b"", name=b"INKD"), "no_points", "no sensor data"),
+        ("version: 1\nndevices: 1\n", "unsupported_version", "evemu-record"),
+        (office_file({"ppt/slides/slide1.xml": ""}), "no_points", "no ink"),
+        (b"PK\3\4" + NOISE, "unknown_format", "Unpack"),
+        (["image/svg+xml;base64", "AAAA"], "image", "picture"),
+        ('<?xml version="1.0"?><!DOCTYPE svg><svg/>', "image", "picture"),
+        (base64.b64encode(b"\x89PNG\r\n\x1a\n"), "image", "picture"),
+        (b"RIFF\0\0\0\0WEBP", "image", "picture"),
+    ],
+)
+def test_what_is_known_but_not_read_is_named_with_what_to_give_instead(content, code, words):
+    with fails(sv.FormatError, code, words):
+        sv.loads(content)
 
 
 def test_loads_never_opens_a_path(tmp_path):

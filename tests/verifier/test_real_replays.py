@@ -46,3 +46,8 @@ def test_copies_of_real_references_are_replays(corpora, verifier, copy, share):
         template = replace(verifier.enroll_unguarded(motions[:5]), remembered=tuple(map(sketch_of, motions[5:])))
         caught += [codes(verifier.verify(template, copy(sample))) == ["replay"] for sample in writer.genuines[:3]]
     assert np.mean(caught) >= share
+
+
+def test_no_real_signature_zigzags(corpora):
+    people = [writer for corpus in corpora.values() for writer in corpus.writers]
+    assert not any(each.warnings for writer in people for each in (*writer.genuines, *writer.forgeries))

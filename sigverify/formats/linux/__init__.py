@@ -1,0 +1,1 @@
+"""Linux input events, live or recorded."""

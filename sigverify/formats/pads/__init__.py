@@ -1,0 +1,1 @@
+"""What signing pads and their makers' libraries give."""

@@ -1,0 +1,1 @@
+"""What readers share: views of the input, units, and assembling strokes."""

@@ -1,0 +1,61 @@
+"""Checking parsed JSON against a model."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, TypeVar
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic.alias_generators import to_camel
+
+from sigverify.core.arrays import Floats
+from sigverify.core.errors import FormatError
+from sigverify.core.limits import MAX_POINTS
+from sigverify.core.validation import first_problem
+
+Item = TypeVar("Item")
+Model = TypeVar("Model", bound=BaseModel)
+Many = Annotated[list[Item], Field(max_length=MAX_POINTS, fail_fast=True)]
+
+
+class TheirDocument(BaseModel):
+    """JSON that others define. It holds much that is of no interest."""
+
+    model_config = ConfigDict(alias_generator=to_camel, allow_inf_nan=False)
+
+
+class OurDocument(TheirDocument):
+    """JSON that we define. A misspelt channel must not vanish in silence."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+def validated(model: type[Model], value: Any, subject: str) -> Model:
+    try:
+        return model.model_validate(value)
+    except ValidationError as error:
+        if error.errors(include_input=False)[0]["type"] == "too_long":
+            raise FormatError("too_many_points", f"{subject} has too many entries. {first_problem(error)}.") from None
+        raise FormatError("bad_document", f"{subject} does not fit its schema. {first_problem(error)}.") from None
+
+
+def keys_of(value: Any) -> set[str]:
+    return set(value) if isinstance(value, dict) else set()
+
+
+def first_of(value: Any) -> Any:
+    return value[0] if isinstance(value, list) and value else None
+
+
+def member(value: Any, key: str) -> Any:
+    return value.get(key) if isinstance(value, dict) else None
+
+
+def wrapped(value: Any, key: str) -> Any:
+    """A bare list stands for an object that holds it under `key`."""
+    return {key: value} if isinstance(value, list) else value
+
+
+def columns_of(points: Sequence[object], *names: str) -> dict[str, Floats]:
+    """Each of those attributes that every point has."""
+    found = {name: [getattr(point, name) for point in points] for name in names}
+    return {name: np.array(values, np.float64) for name, values in found.items() if None not in values}

@@ -1,0 +1,1 @@
+"""ISO/IEC 19794-7 and W3C InkML."""

@@ -1,0 +1,1 @@
+"""What web, mobile and desktop toolkits give."""

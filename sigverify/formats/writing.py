@@ -1,0 +1,85 @@
+"""Samples to bytes and files, and what a format loses of them."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from sigverify.core.device import Device
+from sigverify.core.errors import FormatError
+from sigverify.core.files import write_atomically
+from sigverify.core.limits import MAX_PEN_FILE_BYTES
+from sigverify.core.trajectory import IN_AIR, Trajectory
+from sigverify.formats.registry import writers
+
+_WORDS = {"t": "time", "pressure": "pressure", "azimuth": "azimuth", "altitude": "altitude"}
+_NOTABLE_ROUNDING = 1e-6  # Of a channel's range.
+
+
+def format_for(path: str | os.PathLike[str]) -> str:
+    """The format that a file's name asks for."""
+    by_suffix = {suffix: name for name, writer in reversed(writers().items()) for suffix in writer.SUFFIXES}
+    if (suffix := Path(path).suffix.lower()) not in by_suffix:
+        raise FormatError(
+            "unknown_format",
+            f"The name does not tell the format. Name one, or end it in {', '.join(sorted(by_suffix))}.",
+        )
+    return by_suffix[suffix]
+
+
+def encode(sample: Trajectory, format: str) -> bytes:
+    """The sample in a format that can be written."""
+    if not isinstance(sample, Trajectory):
+        raise FormatError("not_a_sample", f"Expected a sample from read or loads, not {type(sample).__name__}.")
+    if format.lower() not in writers():
+        raise FormatError("unknown_format", f"{format!r} cannot be written. Choose from: {', '.join(writers())}.")
+    data = writers()[format.lower()].write(sample)
+    if len(data) > MAX_PEN_FILE_BYTES:
+        raise FormatError("cannot_write", f"As {format}, the recording would be too large to be read again.")
+    return data
+
+
+def write(sample: Trajectory, path: str | os.PathLike[str], format: str | None = None) -> None:
+    """Write a file whole or not at all, for its owner's eyes only. Without `format`, the name's ending tells it."""
+    write_atomically(path, encode(sample, format or format_for(path)))
+
+
+def _name_of(sample: Trajectory) -> str | None:
+    return sample.device.name if isinstance(sample.device, Device) else None
+
+
+def _roundings(before: Trajectory, after: Trajectory) -> Iterator[str]:
+    size = max(np.ptp(before.x), np.ptp(before.y))
+    moved = max(np.abs(after.x - before.x).max(), np.abs(after.y - before.y).max())
+    if size > 0 and moved > _NOTABLE_ROUNDING * size:
+        yield f"position, past {100 * moved / size:.2g}% of the size"
+    if before.t is not None and after.t is not None:
+        shifted = np.abs((after.t - after.t[0]) - (before.t - before.t[0])).max()
+        if shifted > 1e-6:
+            yield f"time, past {1000 * shifted:.2g} ms"
+    if before.pressure is not None and after.pressure is not None:
+        if not np.isclose(after.pressure.max(), before.pressure.max(), rtol=0.01):
+            yield "the scale of pressure"
+        changed = np.abs(after.pressure / after.pressure.max() - before.pressure / before.pressure.max()).max()
+        if changed > _NOTABLE_ROUNDING:
+            yield f"pressure, past {100 * changed:.2g}% of the greatest"
+    for name in {"azimuth", "altitude"} & {*before.channels} & {*after.channels}:
+        turned = np.abs(np.angle(np.exp(1j * (getattr(after, name) - getattr(before, name))))).max()
+        if turned > _NOTABLE_ROUNDING:
+            yield f"{name}, past {np.degrees(turned):.2g} degrees"
+
+
+def losses(before: Trajectory, after: Trajectory) -> list[str]:
+    """What a sample that was written and read back lacks, in words."""
+    lost = [word for name, word in _WORDS.items() if name in before.channels and name not in after.channels]
+    found = {
+        "points in the air": (after.stroke == IN_AIR).sum() < (before.stroke == IN_AIR).sum(),
+        "points on the surface": (after.stroke != IN_AIR).sum() < (before.stroke != IN_AIR).sum(),
+        "pen lifts": after.stroke_count < before.stroke_count,
+        "the kind of device": before.device and (after.device and after.device.kind) != before.device.kind,
+        "the device's name": _name_of(before) not in (None, _name_of(after)),
+        "the warnings": set(before.warnings) - set(after.warnings),
+    }
+    lost += filter(found.get, found)
+    return [*lost, *sorted(_roundings(before, after))] if 0 < len(before) == len(after) else lost

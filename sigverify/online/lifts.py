@@ -1,0 +1,45 @@
+"""Giving pen lifts a duration where the recording has lost it.
+
+A pad with a fixed rate and no points in the air starts each stroke one step after the last. Such a jump outweighs all
+the real movement, and makes any two signatures with lifts in the same places look alike.
+"""
+
+import numpy as np
+
+from sigverify.core.arrays import Floats, Ints
+from sigverify.core.trajectory import IN_AIR
+
+# A line through the median lifts of real signatures.
+_LEAST_SECONDS, _SECONDS_PER_SIZE = 0.06, 0.25
+_INSTANT_STEPS = 2.2  # One point may stand between two strokes, only to part them.
+_INSTANT_SECONDS = 0.035
+_TELLING_JUMP = 0.1  # Of the size.
+_LEAST_JUMP, _SUDDEN = 0.03, 3  # Where lifts are not even marked: of the size, and in the steps on either side.
+
+
+def _strokes_from_jumps(x: Floats, y: Floats) -> Ints:
+    steps = np.hypot(np.diff(x), np.diff(y))
+    beside = np.maximum(np.r_[0, steps[:-1]], np.r_[steps[1:], 0])
+    sudden = (steps > _SUDDEN * beside) & (steps > _LEAST_JUMP * max(np.ptp(x), np.ptp(y)))
+    return np.asarray(np.cumsum(np.r_[0, sudden]))
+
+
+def with_lifts_estimated(x: Floats, y: Floats, t: Floats, stroke: Ints) -> tuple[Floats, Ints] | None:
+    """The clock and strokes, with each lift as long as is usual for its distance. None, if `t` has timed the lifts."""
+    if not stroke.any():
+        stroke = _strokes_from_jumps(x, y)
+    ink = np.flatnonzero(stroke != IN_AIR)
+    changes = np.flatnonzero(np.diff(stroke[ink]))
+    leaving, landing = ink[changes], ink[changes + 1]
+    lifted = t[landing] - t[leaving]
+    if not len(lifted) or lifted.max() > _INSTANT_SECONDS or lifted.min() < 0:
+        return None
+    size = max(np.ptp(x[ink]), np.ptp(y[ink]))
+    jumps = np.hypot(x[landing] - x[leaving], y[landing] - y[leaving])
+    if jumps.max() <= _TELLING_JUMP * size or lifted.max() > _INSTANT_STEPS * np.ptp(t[ink]) / (len(ink) - 1):
+        return None
+    added = np.zeros(len(t))
+    added[landing] = _LEAST_SECONDS + _SECONDS_PER_SIZE * jumps / size - lifted
+    clock = t + np.cumsum(added)
+    clock.flags.writeable = stroke.flags.writeable = False  # Numba would compile again for writable arrays.
+    return clock, stroke

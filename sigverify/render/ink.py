@@ -1,0 +1,53 @@
+"""A sample's ink as a picture."""
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from sigverify.core.arrays import Floats
+from sigverify.core.errors import QualityError
+from sigverify.core.trajectory import IN_AIR, Trajectory
+
+_LONGER_SIDE, _MARGIN, _LINE_WIDTH, _COLOUR = 760, 20, 3, "#1c2b4a"
+_SUPERSAMPLING = 4  # Pillow does not smooth the edges of lines.
+
+
+def _laid_out(sample: Trajectory) -> tuple[list[Floats], tuple[int, int]]:
+    """The strokes in pixels, and the picture's size."""
+    ink = sample.stroke != IN_AIR
+    if not ink.any():
+        raise QualityError("empty", "The recording is empty: nothing was written.")
+    points = np.column_stack([sample.x[ink], sample.y[ink]])
+    points = (points - points.min(axis=0)) / (np.ptp(points, axis=0).max() or 1) * _LONGER_SIDE + _MARGIN
+    width, height = np.rint(points.max(axis=0) + _MARGIN).astype(int).tolist()
+    return np.split(points, np.flatnonzero(np.diff(sample.stroke[ink])) + 1), (width, height)
+
+
+def draw_ink(sample: Trajectory) -> Image.Image:
+    """On white, 800 pixels along the longer side."""
+    strokes, (width, height) = _laid_out(sample)
+    image = Image.new("RGB", (width * _SUPERSAMPLING, height * _SUPERSAMPLING), "white")
+    draw, radius = ImageDraw.Draw(image), _LINE_WIDTH * _SUPERSAMPLING / 2 - 0.5
+    for stroke in (stroke * _SUPERSAMPLING for stroke in strokes):
+        draw.line(stroke.ravel().tolist(), _COLOUR, _LINE_WIDTH * _SUPERSAMPLING)
+        for x, y in stroke.tolist():
+            draw.ellipse([x - radius, y - radius, x + radius, y + radius], _COLOUR)
+    return image.reduce(_SUPERSAMPLING)
+
+
+def _even_steps(stroke: Floats) -> Floats:
+    """The spacing of recorded points gives away the pen's speed, which a picture should not hand to a forger."""
+    travelled = np.r_[0, np.cumsum(np.hypot(*np.diff(stroke, axis=0).T))]
+    marks = np.linspace(0, travelled[-1], min(int(travelled[-1]), 20 * len(stroke)) + 2)
+    return np.column_stack([np.interp(marks, travelled, axis) for axis in stroke.T])
+
+
+def ink_as_svg(sample: Trajectory) -> str:
+    """The same picture with no background, as one path for each stroke."""
+    strokes, (width, height) = _laid_out(sample)
+    paths = ("M" + " ".join(f"{x:.1f},{y:.1f}" for x, y in _even_steps(stroke).tolist()) for stroke in strokes)
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" '
+        f'fill="none" stroke="{_COLOUR}" stroke-width="{_LINE_WIDTH}" stroke-linecap="round" stroke-linejoin="round">\n'
+        + "".join(f'<path d="{path}"/>\n' for path in paths)
+        + "</svg>\n"
+    )
