@@ -34,26 +34,41 @@ def repository(tmp_path_factory):
     return folder
 
 
-def installed(requirement, folder):
-    venv.create(folder / "venv", with_pip=True)
-    run(folder / "venv" / "bin" / "pip", "install", requirement, check=True)
-    return folder / "venv" / "bin"
-
-
 def test_an_install_from_git_holds_both_bundles_whole(repository, tmp_path):
-    scripts = installed(f"git+{repository.as_uri()}", tmp_path)
+    run(
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "--no-deps",
+        "--target",
+        tmp_path,
+        f"git+{repository.as_uri()}",
+        check=True,
+    )
     for name in SHIPPED_NAMES:
-        assert Bundle.load(name).id in run(scripts / "sigverify", "inspect", name, cwd=tmp_path).stdout
+        assert Bundle.load(tmp_path / "sigverify" / "models" / "bundles" / name).id == Bundle.load(name).id
 
 
 def test_real_signatures_through_an_installed_wheel(repository, svc, tmp_path):
     run(sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, repository, check=True)
-    scripts = installed(*tmp_path.glob("*.whl"), tmp_path)
+    venv.create(tmp_path / "venv")
+    scripts = tmp_path / "venv" / "bin"
+    run(
+        sys.executable,
+        "-m",
+        "pip",
+        "--python",
+        scripts / "python",
+        "install",
+        "--no-compile",
+        *tmp_path.glob("*.whl"),
+        check=True,
+    )
     # A file where each cache folder would go stops even root from writing into the install.
     (package,) = (tmp_path / "venv").glob("lib/*/site-packages/sigverify")
-    for cache in list(package.rglob("__pycache__")):
-        shutil.rmtree(cache)
-        cache.touch()
+    for module in package.rglob("__init__.py"):
+        module.with_name("__pycache__").touch()
     (tmp_path / "home").mkdir()
 
     def sigverify(*arguments):

@@ -33,7 +33,7 @@ def _sample_facts(sample: Trajectory, as_json: bool) -> dict[str, Any]:
         steps = np.abs(np.diff(on_surface))
         facts["rate_hz"] = round(1 / max(float(np.median(steps[steps > 0])), 1e-9), 1)
         facts["seconds"] = round(float(np.ptp(on_surface)), 3)
-    facts["warnings"] = [vars(warning) if as_json else warning.message for warning in sample.warnings]
+    facts["warnings"] = list(map(vars, sample.warnings)) if as_json else {each.code: each for each in sample.warnings}
     try:
         prepare(sample)
     except QualityError as error:

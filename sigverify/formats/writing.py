@@ -53,21 +53,21 @@ def _roundings(before: Trajectory, after: Trajectory) -> Iterator[str]:
     size = max(np.ptp(before.x), np.ptp(before.y))
     moved = max(np.abs(after.x - before.x).max(), np.abs(after.y - before.y).max())
     if size > 0 and moved > _NOTABLE_ROUNDING * size:
-        yield f"position, past {100 * moved / size:.2g}% of the size"
+        yield f"precision of position (up to {100 * moved / size:.2g}% of the size)"
     if before.t is not None and after.t is not None:
         shifted = np.abs((after.t - after.t[0]) - (before.t - before.t[0])).max()
         if shifted > 1e-6:
-            yield f"time, past {1000 * shifted:.2g} ms"
+            yield f"precision of time (up to {1000 * shifted:.2g} ms)"
     if before.pressure is not None and after.pressure is not None:
         if not np.isclose(after.pressure.max(), before.pressure.max(), rtol=0.01):
             yield "the scale of pressure"
         changed = np.abs(after.pressure / after.pressure.max() - before.pressure / before.pressure.max()).max()
         if changed > _NOTABLE_ROUNDING:
-            yield f"pressure, past {100 * changed:.2g}% of the greatest"
+            yield f"precision of pressure (up to {100 * changed:.2g}%)"
     for name in {"azimuth", "altitude"} & {*before.channels} & {*after.channels}:
         turned = np.abs(np.angle(np.exp(1j * (getattr(after, name) - getattr(before, name))))).max()
         if turned > _NOTABLE_ROUNDING:
-            yield f"{name}, past {np.degrees(turned):.2g} degrees"
+            yield f"precision of {name} (up to {np.degrees(turned):.2g} degrees)"
 
 
 def losses(before: Trajectory, after: Trajectory) -> list[str]:

@@ -42,7 +42,7 @@ def test_it_says_what_is_dropped(convert, tmp_path, output, dropped):
 
 def test_rounding_is_said_and_a_format_can_be_named(convert, tmp_path):
     done = convert("in.json", "out.bin", "--to", "iso19794_7_y_up")
-    assert re.search(r"from json to iso19794_7_y_up.\nDropped: pressure, past 0.00\d+%", done.stdout)
+    assert re.search(r"from json to iso19794_7_y_up.\nDropped: precision of pressure \(up to 0.00\d+%", done.stdout)
     assert sv.read(tmp_path / "out.bin").y[-1] == -190
     assert convert("out.bin", "out.png", "--format", "iso19794_7_y_up").returncode == 0
     assert Image.open(tmp_path / "out.png").tobytes() == draw_ink(SAMPLE).tobytes()

@@ -97,4 +97,4 @@ def test_a_signature_longer_than_sixteen_bits_of_milliseconds(step, pause, toler
     back = sv.loads(sv.encode(sample, ISO))
     assert sample.t[-1] > 65.535
     assert back.t == pytest.approx(sample.t, abs=tolerance)
-    assert any(each.startswith("time") for each in losses(sample, back)) == (tolerance > 1e-9)
+    assert any("of time" in each for each in losses(sample, back)) == (tolerance > 1e-9)

@@ -53,6 +53,14 @@ def test_stu_lost_reports_and_the_switch_to_counted_ones():
         sv.loads(counted * 2 + b"\x99")
 
 
+def test_an_stu_report_out_of_turn_is_no_pause_of_a_minute():
+    assert sv.loads(b"".join(stu_report(at, 1, 50, ms, at) for at, ms in enumerate([10, 8, 15]))).t.tolist() == [
+        0,
+        -0.002,
+        0.005,
+    ]
+
+
 def test_stu_json_decides_contact_by_hysteresis_where_flags_are_absent_or_wrong():
     levels = [0, 20, 22, 17, 16, 20, 500]
     expected = [-1, -1, 0, 0, -1, -1, 1]

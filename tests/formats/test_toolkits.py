@@ -109,6 +109,14 @@ def test_each_coalesced_sample_comes_exactly_once():
     assert sv.loads({"events": events}) == sv.loads("\n".join(map(json.dumps, events))) == sample
 
 
+def test_a_type_that_only_some_events_give_and_a_log_of_other_events():
+    assert sv.loads(log(("down", 1, {"pointerType": ""}), ("move", 2), ("up", 3))) == sv.loads(
+        log(("down", 1), ("move", 2), ("up", 3))
+    )
+    with fails(sv.FormatError, "bad_document", "no event of the type pointerdown"):
+        sv.loads([{"type": "mousedown", "clientX": 1, "clientY": 2}])
+
+
 def test_buttons_tell_hover_from_ink_and_the_eraser_is_no_ink():
     rows = [
         ("over", 0, 0),

@@ -1,16 +1,20 @@
 """The little of Protocol Buffers that is needed to read a message without its generated code."""
 
+import itertools
 import struct
+from collections.abc import Iterator
 
 import numpy as np
 
 from sigverify.core.arrays import Ints
+from sigverify.core.errors import FormatError
 from sigverify.core.trajectory import check_point_count
 from sigverify.formats.parsing.binary import Cursor
 
 _VARINT, _LENGTH_PREFIXED = 0, 2
 _FIXED_SIZES = {1: 8, 5: 4}
 _LONGEST_VARINT = 10
+_MOST_FIELDS = 400_000
 
 
 def _varint(cursor: Cursor) -> int:
@@ -26,11 +30,12 @@ def _varint(cursor: Cursor) -> int:
 class Message:
     """Fields by number. One that is missing, or of another wire type than asked for, is zero or empty."""
 
-    def __init__(self, cursor: Cursor) -> None:
+    def __init__(self, cursor: Cursor, tally: Iterator[int] | None = None) -> None:
+        """`tally` counts the fields of a message and of all those inside it."""
+        self._tally = tally or itertools.count(1)
         self.cursor = Cursor(cursor.data, cursor.subject, cursor.position, cursor.end)
         self._integers: dict[int, int] = {}
         self._parts: dict[int, list[Cursor]] = {}
-        count = 0
         while cursor.remaining:
             number, wire_type = divmod(_varint(cursor), 8)
             if wire_type == _VARINT:
@@ -40,7 +45,8 @@ class Message:
                 self._parts.setdefault(number, []).append(cursor.part(size, "a field"))
             else:
                 raise cursor.fault(f"there is no wire type {wire_type}")
-            check_point_count(count := count + 1)
+            if next(self._tally) > _MOST_FIELDS:
+                raise FormatError("too_large", f"{cursor.subject} has over {_MOST_FIELDS:,} fields.")
 
     def integer(self, number: int) -> int:
         return self._integers.get(number, 0)
@@ -53,7 +59,7 @@ class Message:
         return float(struct.unpack("<d", raw)[0]) if len(raw) == 8 else 0.0
 
     def messages(self, number: int) -> list["Message"]:
-        return [Message(part) for part in self._parts.pop(number, ())]
+        return [Message(part, self._tally) for part in self._parts.pop(number, ())]
 
     def packed_signed(self, number: int) -> Ints:
         """A packed run of zigzag varints."""

@@ -60,8 +60,12 @@ def recognises(source: Source) -> bool:
     return named or {"type", "pointerType"} <= keys_of(first) or member(document, "format") == "pointer_events"
 
 
+def _named_phase(event: PointerEvent) -> Phase | None:
+    return _PHASES.get(event.type.strip().lower().removeprefix("pointer"))
+
+
 def _phase(event: PointerEvent, kind: DeviceKind | None) -> Phase | None:
-    phase = _PHASES.get(event.type.lower().removeprefix("pointer"))
+    phase = _named_phase(event)
     if phase not in (Phase.DOWN, Phase.MOVE) or event.buttons is None or kind is DeviceKind.FINGER:
         return phase
     if event.buttons & _ERASER:
@@ -81,9 +85,13 @@ def _point(sample: PointerSample) -> Point | None:
 
 
 def _touches(events: list[PointerEvent]) -> Iterator[Touch]:
-    kinds: dict[int, DeviceKind | None] = {}
+    # A logger may give the type with only some of a pointer's events.
+    stated = [_KINDS.get(event.pointer_type.strip().lower()) for event in events]
+    kinds: dict[int, DeviceKind | None] = {
+        event.pointer_id: kind for event, kind in zip(events[::-1], stated[::-1], strict=True) if kind
+    }
     for index, event in enumerate(events):
-        kind = kinds[event.pointer_id] = _KINDS.get(event.pointer_type.lower(), kinds.get(event.pointer_id))
+        kind = kinds[event.pointer_id] = stated[index] or kinds.get(event.pointer_id)
         if (phase := _phase(event, kind)) is None:
             continue
         merged = event.coalesced if phase in (Phase.MOVE, Phase.DRAG, Phase.HOVER) else None
@@ -97,4 +105,6 @@ def _touches(events: list[PointerEvent]) -> Iterator[Touch]:
 
 def read(source: Source) -> list[Trajectory]:
     document = validated(Document, wrapped(source.json, "events"), "The Pointer Events log")
+    if document.events and not any(map(_named_phase, document.events)):
+        raise FormatError("bad_document", "The log has no event of the type pointerdown, pointermove or pointerup.")
     return [trajectory_of(_touches(document.events))]
