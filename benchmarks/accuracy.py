@@ -1,41 +1,60 @@
-"""Error rates under every protocol and for each matcher, on writers that nothing was fitted on."""
+"""Error rates for each matcher, or under each protocol, on writers that nothing was fitted on."""
 
-from common import FORGED, arguments, pen_writers, print_table, trials_of, verifiers_in
+import argparse
+from pathlib import Path
 
-from sigverify.evaluation.protocols import PROTOCOLS
-from sigverify.evaluation.summary import by_corpus, eer_of, gain_over_baseline
+from common import print_table
+
+from sigverify.evaluation.corpora import open_catalog
+from sigverify.evaluation.evaluating import evaluate
+from sigverify.evaluation.protocols import protocol_named
+from sigverify.evaluation.reports.comparison import compared
+from sigverify.evaluation.reports.summary import eer_of, grouped, outcome_shares
+from sigverify.evaluation.systems import bundles_at, system_of
 from sigverify.fitting.folds import DEVELOPMENT_FOLD
 from sigverify.models.schema import NETWORK_NAMES
 
-
-def skilled_eers(trials):
-    return [eer_of(by_corpus(trials)[name], "skilled") for name in FORGED]
+FORGED = ("svc2004-task1", "svc2004-task2", "nfi")
 
 
-def untouched(trials):
-    return [each for each in trials if each.fold != DEVELOPMENT_FOLD]
+def scored(catalog, bundles, matchers, protocol="cross-session", references=5):
+    plan = protocol_named(protocol, references).model_copy(update={"random_forgeries": 0})
+    return evaluate(catalog, [system_of(name, bundles, name) for name in matchers], plan).trials
 
 
-def main():
-    given = arguments(__doc__, fitted="The checkpoints of train --folds.")
-    writers = pen_writers(given.data)
-    verifiers = {name: verifiers_in(given.fitted, name) for name in ("fused", "dtw", *NETWORK_NAMES)}
-    trials = {name: trials_of(own, writers) for name, own in verifiers.items()}
-    rows = [[name, *skilled_eers(own), *skilled_eers(untouched(own))] for name, own in trials.items()]
-    print_table("Skilled EER %, on all folds and then on folds 1 and 2", ["Matcher", *FORGED, *FORGED], rows)
+def cells(first, second):
+    """Each is trials and the position of a system."""
+    eers = (
+        [eer_of(grouped(trials, "corpus")[name], "skilled", at) for name in FORGED] for trials, at in (first, second)
+    )
+    return [f"{ours:.2f} ({other:.2f})" for ours, other in zip(*eers, strict=True)]
 
-    paired = [ours._replace(baseline=dtw.score) for ours, dtw in zip(trials["fused"], trials["dtw"], strict=True)]
-    print("\nGain of fused over dtw:", gain_over_baseline(paired))
-    print("On folds 1 and 2:", gain_over_baseline(untouched(paired)))
 
+def each_matcher(catalog, bundles):
+    names = ("fused", "dtw", *NETWORK_NAMES)
+    trials = scored(catalog, bundles, names)
+    untouched = [each for each in trials if each.fold != DEVELOPMENT_FOLD]
+    rows = [[name, *cells((trials, at), (untouched, at))] for at, name in enumerate(names)]
+    print_table("Skilled EER %, with folds 1 and 2 alone in brackets", ["Matcher", *FORGED], rows)
+    print("\nGain of fused over dtw:", compared(trials, 1, calibrated=False).gain)
+    print("On folds 1 and 2:", compared(untouched, 1, calibrated=False).gain)
+    print("Task 2's outcomes on folds 1 and 2:", outcome_shares(grouped(untouched, "corpus")["svc2004-task2"]))
+
+
+def each_protocol(catalog, bundles):
     rows = []
-    for protocol, count in [("retimed", 5), ("web", 5), *(("cross-session", n) for n in (1, 3, 10)), ("mixed", 5)]:
-        eers = (
-            skilled_eers(trials_of(verifiers[name], writers, PROTOCOLS[protocol], count)) for name in ("fused", "dtw")
-        )
-        rows.append([protocol, count, *(f"{fused:.2f} ({dtw:.2f})" for fused, dtw in zip(*eers, strict=True))])
-    print_table("Skilled EER %: fused (dtw)", ["Protocol", "References", *FORGED], rows)
+    for protocol, count in [("mixed", 5), ("retimed", 5), ("web", 5), *(("cross-session", n) for n in (1, 3, 10))]:
+        trials = scored(catalog, bundles, ("fused", "dtw"), protocol, count)
+        rows.append([protocol, count, *cells((trials, 0), (trials, 1))])
+    print_table("Skilled EER %, with dtw in brackets", ["Protocol", "References", *FORGED], rows)
 
 
 if __name__ == "__main__":
-    main()
+    tables = {"matchers": each_matcher, "protocols": each_protocol}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("table", choices=tables)
+    parser.add_argument("data", type=Path, help="The folder that holds svc2004.zip and the other pen corpora.")
+    parser.add_argument("fitted", help="The checkpoints of train --folds.")
+    given = parser.parse_args()
+    found = open_catalog([given.data / "svc2004.zip", given.data / "sigcomp2009-online.tar.xz"]).whole()
+    tables[given.table](found.without({"svc2004-sample", "nisdcc"}), bundles_at(given.fitted))

@@ -10,8 +10,7 @@ import sigverify as sv
 from sigverify.evaluation.corpora import load_corpora
 from sigverify.evaluation.protocols import cross_session
 from sigverify.evaluation.runs import run
-
-FORGED = ("svc2004-task1", "svc2004-task2", "nfi")
+from sigverify.evaluation.systems import bundles_at
 
 
 def arguments(description, **more):
@@ -27,23 +26,16 @@ def data_folder(description):
     return arguments(description).data
 
 
-def pen_writers(data):
-    corpora = load_corpora([data / "svc2004.zip", data / "sigcomp2009-online.tar.xz"])
-    return [writer for corpus in corpora if corpus.name in FORGED for writer in corpus.writers]
-
-
-def verifiers_in(folder, matcher="fused"):
+def verifiers_in(folder):
     """By fold. `folder` is a bundle, or the checkpoints of `train --folds`."""
-    if not (folder / "run.json").exists():
-        return dict.fromkeys(range(3), sv.Verifier(folder, matcher=matcher))
-    return {fold: sv.Verifier(folder / f"bundle-{'012'.replace(str(fold), '')}", matcher=matcher) for fold in range(3)}
+    return {fold: sv.Verifier(bundle) for fold, bundle in bundles_at(str(folder)).items()}
 
 
-def trials_of(verifiers, writers, protocol=cross_session, references=5, *, strangers=False, baseline=False):
+def trials_of(verifiers, writers, protocol=cross_session, references=5, *, strangers=False):
     def chosen(writer, others, count):
         return protocol(writer, others if strangers else [], count)
 
-    return [trial for own in run(verifiers, writers, chosen, references, with_baseline=baseline) for trial in own]
+    return run(verifiers, writers, chosen, references)
 
 
 def task2_writers(data):

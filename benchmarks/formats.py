@@ -8,7 +8,7 @@ from common import arguments, print_table, task2_writers, trials_of, verifiers_i
 from stress import changing, shares_row
 
 import sigverify as sv
-from sigverify.evaluation.summary import eer_of
+from sigverify.evaluation.reports.summary import eer_of
 from sigverify.online.preprocessing import prepare
 from sigverify.synthesis.effects import with_instant_lifts
 

@@ -4,7 +4,7 @@ import numpy as np
 from common import arguments, print_table, task2_writers, trials_of, verifiers_in
 
 from sigverify.evaluation.protocols import PROTOCOLS, Split, cross_session
-from sigverify.evaluation.summary import eer_of, outcome_shares
+from sigverify.evaluation.reports.summary import eer_of, outcome_shares
 from sigverify.online.consistency import consistency_of
 from sigverify.online.preprocessing import prepare
 from sigverify.synthesis.effects import as_web_capture, duration_of, retimed, size_of

@@ -1,4 +1,7 @@
-"""A matcher of your own, on sigverify's preprocessing and kernels. The signatures are synthetic."""
+"""A matcher of your own, on sigverify's preprocessing and kernels. The signatures below are synthetic.
+
+sigverify evaluate DATA --compare examples/own_matcher.py:VelocityDtw
+"""
 
 import numpy as np
 
@@ -29,9 +32,10 @@ class VelocityDtw:
         return sv.Comparison(distances.min(axis=0), nearest=int(distances.argmin()))
 
 
-person, matcher = SyntheticWriter(seed=4), VelocityDtw()
-state = matcher.enroll([prepare(sample) for sample in person.genuines(5)])
-genuine, forgery = (
-    matcher.compare(state, prepare(each)).distances[0] for each in (person.genuine(5), person.forgery(0))
-)
-print(f"genuine is nearer than forgery: {genuine < forgery} ({genuine:.2f} against {forgery:.2f})")
+if __name__ == "__main__":
+    person, matcher = SyntheticWriter(seed=4), VelocityDtw()
+    state = matcher.enroll([prepare(sample) for sample in person.genuines(5)])
+    genuine, forgery = (
+        matcher.compare(state, prepare(each)).distances[0] for each in (person.genuine(5), person.forgery(0))
+    )
+    print(f"genuine is nearer than forgery: {genuine < forgery} ({genuine:.2f} against {forgery:.2f})")

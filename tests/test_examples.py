@@ -10,6 +10,8 @@ EXPECTED = {
     "quickstart.py": ["genuine: accept", "same file again: reject", "forgery: reject"],
     "web_login.py": ["customer-17: accept", "customer-18: locked"],
     "attested_update.py": ["admitted: True", "after undoing: 5 references"],
+    "soft_dtw_matcher.py": ["genuine is nearer than forgery: True"],
+    "pilot_corpus.py": ["Wrote 12 synthetic writers"],
     "own_matcher.py": ["genuine is nearer than forgery: True"],
 }
 

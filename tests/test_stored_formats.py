@@ -5,7 +5,7 @@ import pytest
 import sigverify as sv
 from tests.support import FIXTURES, codes
 
-V1, V2 = FIXTURES / "format1", FIXTURES / "format2"
+V1, V2, V3 = (FIXTURES / f"format{version}" for version in (1, 2, 3))
 
 
 @pytest.mark.parametrize(
@@ -46,3 +46,10 @@ def test_a_format_2_bundle_scores_as_when_it_was_stored(matcher, scores):
     cached = sv.Template.from_bytes((V2 / "cached.template").read_bytes())
     for template in (cached, sv.Template.from_bytes((V1 / "plain.template").read_bytes())):
         assert [verifier.verify(template, each).score for each in probes] == pytest.approx(scores, abs=0.02)
+
+
+def test_a_format_3_bundle_keeps_what_calibrate_added():
+    verifier, template = sv.Verifier(V3 / "bundle"), sv.Template.from_bytes((V1 / "plain.template").read_bytes())
+    results = [verifier.verify(template, each) for each in sv.read_all(V1 / "signatures.json")[-2:]]
+    assert [each.score for each in results] == pytest.approx([1.62, -1.134], abs=0.02)
+    assert (results[0].thresholds.accept, results[0].thresholds.reject) == pytest.approx((1.4092, -0.9966), abs=1e-4)

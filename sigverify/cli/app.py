@@ -6,11 +6,12 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from sigverify.cli.calibrate import calibrate
 from sigverify.cli.capture import capture
 from sigverify.cli.convert import convert
 from sigverify.cli.demo import demo
 from sigverify.cli.enroll import enroll
-from sigverify.cli.evaluate import evaluate
+from sigverify.cli.evaluate import evaluate, report
 from sigverify.cli.inspect import inspect
 from sigverify.cli.output import note, say, say_json
 from sigverify.cli.train import train
@@ -20,7 +21,7 @@ from sigverify.core.errors import SigverifyError
 ERROR_STATUS = 2
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (demo, enroll, verify, inspect, convert, capture, evaluate, train):
+for command in (demo, enroll, verify, inspect, convert, capture, evaluate, report, calibrate, train):
     app.command()(command)
 
 

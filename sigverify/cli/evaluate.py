@@ -8,11 +8,29 @@ from sigverify.cli.output import note, say
 from sigverify.core.errors import SigverifyError
 from sigverify.models.bundle import check_free
 
+_DEFAULT_PROTOCOL = "cross-session"
+
 
 def evaluate(
     paths: options.CorpusPaths,
-    protocol: options.ProtocolName = "cross-session",
-    references: options.References = 5,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="A folder for the scores and reports. A killed run goes on in it."),
+    ] = None,
+    protocol: options.ProtocolName = _DEFAULT_PROTOCOL,
+    references: options.References = None,
+    trials: Annotated[
+        Path | None, typer.Option(help="A CSV list of references and probes, in place of a protocol.")
+    ] = None,
+    compare: Annotated[
+        list[str] | None,
+        typer.Option(help="Also score this: a bundle, a matcher, dtaidistance, duration, or FILE.py:NAME. Repeatable."),
+    ] = None,
+    bundle: Annotated[
+        str | None, typer.Option(help="A bundle, or the checkpoints of train --folds. --refit keeps its networks.")
+    ] = None,
+    matcher: options.MatcherName = "fused",
+    policy_json: options.PolicyJson = None,
     refit: Annotated[
         bool, typer.Option("--refit", help="Fit fusion and calibration on other writers, for each of three folds.")
     ] = False,
@@ -20,44 +38,75 @@ def evaluate(
         Path | None, typer.Option(help="With --refit: also fit on all writers, into this new folder.")
     ] = None,
     scores: options.ScoresFile = None,
-    policy_json: options.PolicyJson = None,
-    bundle: Annotated[
-        str | None, typer.Option(help="A shipped bundle's name, or a bundle's folder. --refit keeps its networks.")
-    ] = None,
-    matcher: options.MatcherName = "fused",
+    html: options.HtmlFile = None,
+    signatures: Annotated[bool, typer.Option("--signatures", help="Draw the worst errors in the HTML report.")] = False,
+    strict: options.Strict = False,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Measure error rates on pen corpora, beside plain DTW."""
+    """Measure error rates on published corpora or your own, beside plain DTW."""
     with options.needing_extra("evaluate", "eval"):
-        from sigverify.cli.report_text import give_evaluation, progress
-        from sigverify.evaluation import report
-        from sigverify.evaluation.corpora import load_corpora
+        from sigverify.cli.progress import progress
+        from sigverify.cli.reporting import Outputs, give
+        from sigverify.evaluation import evaluating, systems
+        from sigverify.evaluation.corpora import open_catalog
+        from sigverify.evaluation.protocols import protocol_named
         from sigverify.evaluation.refitting import Refit
-        from sigverify.verifier import Verifier
-    if save_bundle is not None and (not refit or matcher != "fused"):
-        raise SigverifyError("bad_options", "--save-bundle goes with --refit, and not with --matcher.")
-    if refit and bundle is None and matcher not in ("fused", "dtw"):
-        raise SigverifyError("bad_options", "With --refit, name the --bundle whose networks to keep.")
+        from sigverify.models.bundle import Bundle
+    clashes = {
+        "--save-bundle goes with --refit, and not with --matcher.": save_bundle and (not refit or matcher != "fused"),
+        "With --refit, name the --bundle whose networks to keep.": refit
+        and not bundle
+        and matcher not in ("fused", "dtw"),
+        "--trials takes the place of --protocol and --references.": trials
+        and (references or protocol != _DEFAULT_PROTOCOL),
+        "--signatures goes with -o or --html.": signatures and not (output or html),
+    }
+    if clash := next(filter(clashes.get, clashes), None):
+        raise SigverifyError("bad_options", clash)
     if save_bundle is not None:
         check_free(save_bundle)
-    options.check_scores_file(scores)
-    report.check_protocol(protocol)
-    policy, verifier = options.policy_from(policy_json), options.load_verifier(bundle or "default", matcher)
-    corpora = load_corpora(paths)
-    fitted = Refit(corpora, verifier.bundle if bundle else None, progress) if refit else None
-    by_fold = fitted and {fold: Verifier(own, matcher=matcher) for fold, own in fitted.bundles_by_fold().items()}
-    done = report.evaluate(
-        corpora, by_fold or verifier, protocol=protocol, references=references, policy=policy, progress=progress
+    outputs, workers = Outputs(output, scores, html), options.workers_for(jobs, scheduler)
+    outputs.check()
+    plan, policy = trials or protocol_named(protocol, references), options.policy_from(policy_json)
+    options.announce_compiling()
+
+    def lineup(bundles: dict[int, Bundle]) -> list[systems.System]:
+        rivals = (systems.rival(text, bundles) for text in dict.fromkeys([systems.PLAIN_DTW, *(compare or ())]))
+        found = [systems.system_of("sigverify", bundles, matcher), *rivals]
+        systems.check_ready(found)
+        return found
+
+    scored = lineup(systems.bundles_at(bundle or "default"))
+    catalog = open_catalog(paths, workers, progress)
+    catalog = catalog.whole() if strict else catalog
+    fitted = Refit(catalog.in_memory(), Bundle.load(bundle) if bundle else None, progress) if refit else None
+    scored = lineup(fitted.bundles_by_fold()) if fitted else scored
+    done = evaluating.evaluate(
+        catalog, scored, plan, policy=policy, seed=seed, workers=workers, folder=output, progress=progress
     )
-    give_evaluation(done, scores, as_json)
-    remark = note if as_json else say
-    if seen := sum(done.report.seen_writers.values()):
-        clean = "train --folds" if verifier.bundle.networks and matcher != "dtw" else "evaluate --refit"
-        remark(
-            f"The bundle was fitted on {seen} of these writers, so these figures flatter it. "
-            f"For clean ones, run sigverify {clean}."
-        )
+    report = outputs.written(done, catalog if signatures else None)
+    give(report, as_json)
     if refit and bundle is None:
-        remark("These figures are for the DTW matcher alone. For the networks too, run sigverify train --folds.")
+        (note if as_json else say)(
+            "These figures are for the DTW matcher alone. For the networks too, run sigverify train --folds."
+        )
     if fitted is not None and save_bundle is not None:
-        fitted.bundle(save_bundle.name).with_manifest(error_rates=done.error_rates()).save(save_bundle)
+        fitted.bundle(save_bundle.name).with_manifest(error_rates=report.error_rates()).save(save_bundle)
+
+
+def report(
+    run: Annotated[Path, typer.Argument(help="The folder that evaluate -o wrote.")],
+    html: options.HtmlFile = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Make a run's reports again from its score file. It needs neither the data nor the bundle."""
+    with options.needing_extra("report", "eval"):
+        from sigverify.cli.reporting import Outputs, give
+        from sigverify.evaluation.evaluating import Evaluation
+        from sigverify.evaluation.run_folder import finished_run
+    outputs = Outputs(html=html)
+    outputs.check()
+    give(outputs.written(Evaluation(*finished_run(run))), as_json)

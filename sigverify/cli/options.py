@@ -1,5 +1,6 @@
 """Options that several commands share, and opening the files that they name."""
 
+import importlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,16 +16,32 @@ from sigverify.core.policy import Policy
 from sigverify.core.template import Template
 
 if TYPE_CHECKING:
+    from sigverify.evaluation.workers import Workers
     from sigverify.verifier import Verifier
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 BundleName = Annotated[str, typer.Option("--bundle", help="A shipped bundle's name, or a bundle's folder.")]
 MatcherName = Annotated[str, typer.Option("--matcher", help="fused, or one alone: dtw, blstm, gru or siamese.")]
 CorpusPaths = Annotated[
-    list[Path], typer.Argument(help="SVC2004, SigComp2009 or MOBISIG, or a folder with a folder for each writer.")
+    list[Path], typer.Argument(help="A published corpus's folder or archive, a folder for each writer, or a manifest.")
 ]
-ProtocolName = Annotated[str, typer.Option("--protocol", help="cross-session, mixed, retimed or web.")]
-References = Annotated[int, typer.Option(min=1, max=MAX_REFERENCES, help="How many signatures to enrol.")]
+ProtocolName = Annotated[
+    str,
+    typer.Option(
+        "--protocol", help="cross-session, mixed, retimed, web, svc2004, svc2004-papers, mcyt, susig, or a file."
+    ),
+]
+References = Annotated[
+    int | None, typer.Option(min=1, max=MAX_REFERENCES, help="How many signatures to enrol.", show_default="5")
+]
+HtmlFile = Annotated[Path | None, typer.Option("--html", help="Write the full report to this page.")]
+Strict = Annotated[bool, typer.Option("--strict", help="Stop at an unreadable file or a duplicate.")]
+Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same draws.")]
+Terms = Annotated[str | None, typer.Option(help="The terms of your own data, for the model card.")]
+Jobs = Annotated[
+    int | None, typer.Option("--jobs", "-j", min=1, help="How many processes to use.", show_default="one for each core")
+]
+Scheduler = Annotated[str | None, typer.Option(help="A Dask scheduler's address. The signatures go to its workers.")]
 ScoresFile = Annotated[Path | None, typer.Option("--scores", help="Write every trial's score to this CSV file.")]
 PolicyJson = Annotated[str | None, typer.Option("--policy", help="A Policy as JSON, or a file that holds it.")]
 DeviceOverride = Annotated[
@@ -36,7 +53,17 @@ KeyFile = Annotated[Path | None, typer.Option(help="A file of 16 or more random 
 Context = Annotated[str | None, typer.Option(help="Binds a sealed template to its owner, such as a customer id.")]
 
 _MAX_SMALL_FILE = 65536
-_EXTRA_MODULES = ("evdev", "joblib", "onnx", "safetensors", "scipy", "threadpoolctl", "torch")
+_EXTRA_MODULES = (
+    "distributed",
+    "evdev",
+    "joblib",
+    "matplotlib",
+    "onnx",
+    "safetensors",
+    "scipy",
+    "threadpoolctl",
+    "torch",
+)
 
 
 @contextmanager
@@ -108,9 +135,13 @@ def check_replaceable(path: Path, mark: bytes, kind: str) -> None:
             raise SigverifyError("would_overwrite", f"It exists and is not {kind}. Choose another name.")
 
 
-def check_scores_file(path: Path | None) -> None:
-    if path is not None:
-        check_replaceable(path, b"corpus,writer,", "a score file")
+def workers_for(jobs: int | None, scheduler: str | None) -> "Workers":
+    from sigverify.evaluation.workers import Workers
+
+    if scheduler is not None:
+        with needing_extra("--scheduler", "cluster"):
+            importlib.import_module("distributed")
+    return Workers(jobs, scheduler)
 
 
 def announce_compiling() -> None:

@@ -1,86 +1,57 @@
 """An evaluation on the terminal."""
 
-import sys
-import time
-from collections.abc import Iterable, Iterator
-from pathlib import Path
-from typing import Any
-
 from rich.console import Console
-from rich.progress import track
-from rich.table import Table
+from rich.table import Table as RichTable
 
-from sigverify.cli.output import note, printable, say, say_json
-from sigverify.core.files import write_atomically
-from sigverify.evaluation.report import Evaluation, Report
-from sigverify.evaluation.summary import ErrorRate, Summary
+from sigverify.cli.output import note, printable, say
+from sigverify.evaluation.corpora.entries import Problem
+from sigverify.evaluation.reports.report import Report
+from sigverify.evaluation.reports.tables import PROBLEM_WORDS, Table, main_tables, provenance
 
-
-def progress(items: Iterable[Any], stage: str, length: int) -> Iterable[Any]:
-    console = Console(stderr=True)
-    return track(items, stage, length, console=console, transient=True, disable=not console.is_terminal)
+_NAMED_AT_MOST = 10
+_WIDE_ENOUGH = 500  # So that no figure is ever cut short.
 
 
-def logged_progress(items: Iterable[Any], stage: str, length: int) -> Iterator[Any]:
-    """A bar on a terminal, and elsewhere a line for each tenth, so that a long run's log shows where it is."""
-    started, tenths = time.monotonic(), -1
-    for done, item in enumerate(progress(items, stage, length), 1):
-        if done == length or (10 * done // length > tenths and not sys.stderr.isatty()):
-            note(f"{stage}: {done} of {length}, {time.monotonic() - started:.0f} s")
-            tenths = 10 * done // length
-        yield item
+def say_table(table: Table) -> None:
+    grid = RichTable(box=None, pad_edge=False)
+    for position, column in enumerate(table.columns):
+        grid.add_column(column, justify="right" if position else "left")
+    for row in table.rows:
+        grid.add_row(*map(printable, row))
+    console = Console(markup=False, emoji=False, width=_WIDE_ENOUGH, color_system=None)
+    with console.capture() as captured:
+        console.print(grid)
+    for line in (table.title, *captured.get().splitlines(), *filter(None, [table.note]), ""):
+        say(line.rstrip())
 
 
-def _cells(rate: ErrorRate | None) -> list[str]:
-    if rate is None:
-        return ["-"] * 3
-    low, high = rate.interval
-    return [f"{rate.eer:.2f} ({low:.1f}-{high:.1f})", f"{rate.per_writer_eer:.2f}", f"{rate.plain_dtw_eer:.2f}"]
+def problem_lines(problems: list[Problem]) -> list[str]:
+    lines = []
+    for kind, words in PROBLEM_WORDS.items():
+        if own := [each for each in problems if each.kind == kind]:
+            lines.append(f"Left out, {words}: {sum(each.count for each in own):,}")
+            lines += [
+                f"  {each.name}{f' ({each.count:,})' * (each.count > 1)}: {each.message}"
+                for each in own[:_NAMED_AT_MOST]
+            ]
+            lines += ["  The JSON and HTML reports name the rest."] * (len(own) > _NAMED_AT_MOST)
+    return lines
 
 
-def _shares(summary: Summary, label: str) -> str:
-    return " / ".join(f"{share:.1f}" for share in summary.outcomes.get(label, {}).values()) or "-"
-
-
-def _table(title: str, columns: list[str], rows: Iterable[list[str]]) -> None:
-    table = Table(title=title, title_justify="left", box=None, pad_edge=False)
-    for position, column in enumerate(columns):
-        table.add_column(column, justify="right" if position else "left")
-    for row in rows:
-        table.add_row(*map(printable, row))
-    Console(markup=False, emoji=False).print(table)
+def say_report(report: Report) -> None:
+    for name, text in provenance(report).items():
+        say(f"{name}: {text}")
     say()
-
-
-def _say_report(report: Report) -> None:
-    say(f"Protocol {report.protocol}, {report.references} references, seed {report.seed}, {', '.join(report.bundles)}")
-    say()
-    corpora = report.corpora.items()
-    for kind in ("skilled", "random"):
-        rows = [[name, str(each.writers), *_cells(getattr(each, kind))] for name, each in corpora]
-        _table(
-            f"EER %, {kind} forgeries", ["Corpus", "Writers", "One threshold (95%)", "Per writer", "Plain DTW"], rows
-        )
-    shares = [
-        [name, _shares(each, "genuine"), _shares(each, "skilled"), f"{each.refused_enrolments:.1f}"]
-        for name, each in corpora
-    ]
-    _table("Accept / review / reject %", ["Corpus", "Genuine", "Skilled", "Not enrolled"], shares)
-    if gain := report.gain_over_plain_dtw:
-        low, high = gain.interval
-        say(f"Gain over plain DTW, paired by writer: {gain.points:.2f} points ({low:.2f} to {high:.2f})")
+    for table in main_tables(report):
+        say_table(table)
     if report.skilled and report.skilled.worst_writers:
         say("Worst writers: " + ", ".join(f"{name} {rate:.0f}%" for name, rate in report.skilled.worst_writers.items()))
     say(f"Probes refused as unusable: {report.refused_probes}")
-    if report.skipped_writers:
-        say(f"Skipped for too few genuine signatures: {', '.join(report.skipped_writers)}")
-    say("Data checksums: " + ", ".join(f"{name} {checksum}" for name, checksum in report.checksums.items()))
+    for line in (*problem_lines(report.problems), *report.cautions()):
+        say(line)
 
 
-def give_evaluation(done: Evaluation, scores: Path | None, as_json: bool) -> None:
-    if scores is not None:
-        write_atomically(scores, done.scores_csv().encode())
-    if as_json:
-        say_json(done.report.model_dump(mode="json"))
-    else:
-        _say_report(done.report)
+def note_beside_json(report: Report) -> None:
+    """What must not go unseen by someone who reads only one figure of the JSON."""
+    for line in (*problem_lines([each for each in report.problems if not each.harmless]), *report.cautions()):
+        note(line)

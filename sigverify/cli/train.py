@@ -1,6 +1,5 @@
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -9,18 +8,7 @@ from sigverify.cli.output import note, say_json
 from sigverify.core.errors import SigverifyError
 from sigverify.models.bundle import Bundle, check_free
 
-if TYPE_CHECKING:
-    from sigverify.fitting.writers import Corpus
-
 _NOTHING = "nothing"
-
-
-def _chosen(corpora: list["Corpus"], without: list[str], terms: str | None) -> list["Corpus"]:
-    names = [corpus.name for corpus in corpora]
-    if not set(without) < set(names):
-        raise SigverifyError("bad_options", f"--without takes some, but not all, of: {', '.join(names)}.")
-    kept = [corpus for corpus in corpora if corpus.name not in without]
-    return [replace(each, terms=terms) if terms and each.writers[0].alias else each for each in kept]
 
 
 def train(
@@ -36,7 +24,7 @@ def train(
         bool, typer.Option("--synthetic", help="Fit on synthetic people only. The corpora set one safety margin.")
     ] = False,
     without: Annotated[list[str] | None, typer.Option(help="Leave out the corpus of this name.")] = None,
-    terms: Annotated[str | None, typer.Option(help="The terms of your own data, for the model card.")] = None,
+    terms: options.Terms = None,
     checkpoints: Annotated[
         Path | None, typer.Option(help="Where finished work is kept.", show_default="OUTPUT.checkpoints")
     ] = None,
@@ -46,7 +34,7 @@ def train(
     ] = None,
     learning_rate: Annotated[float | None, typer.Option(min=1e-9, show_default="0.002, or 0.003 from nothing")] = None,
     protocol: options.ProtocolName = "cross-session",
-    references: options.References = 5,
+    references: options.References = None,
     matcher: options.MatcherName = "fused",
     scores: options.ScoresFile = None,
     as_json: options.AsJson = False,
@@ -62,38 +50,46 @@ def train(
         check_free(output)
         if matcher != "fused":
             raise SigverifyError("bad_options", "A bundle holds every matcher, so --matcher does not go with -o.")
-    options.check_scores_file(scores)
     with options.needing_extra("train", "train"):
-        from sigverify.cli.report_text import give_evaluation, logged_progress
-        from sigverify.evaluation.corpora import load_corpora
+        from sigverify.cli.progress import logged_progress
+        from sigverify.cli.reporting import Outputs, give
+        from sigverify.evaluation import systems
+        from sigverify.evaluation.corpora import open_catalog
+        from sigverify.evaluation.evaluating import evaluate
         from sigverify.evaluation.margin import safety_margin
-        from sigverify.evaluation.report import check_protocol, evaluate
+        from sigverify.evaluation.protocols import protocol_named
         from sigverify.models.matchers import check_known
         from sigverify.training.recipe import ALL_FOLDS, Run, Settings
         from sigverify.verifier import Verifier
-    check_protocol(protocol)
+    outputs, plan = Outputs(scores=scores), protocol_named(protocol, references)
+    outputs.check()
     check_known(matcher)
     options.announce_compiling()
     first = None if synthetic or start == _NOTHING else Bundle.load(start or "synthetic")
-    corpora = _chosen(load_corpora(paths), without or [], terms)
+    catalog = open_catalog(paths).whole()
+    if not set(without or ()) < {corpus.name for corpus in catalog.corpora}:
+        names = ", ".join(corpus.name for corpus in catalog.corpora)
+        raise SigverifyError("bad_options", f"--without takes some, but not all, of: {names}.")
+    catalog = catalog.without(without or ()).on_terms(terms)
+    corpora = catalog.in_memory()
     kept_in = checkpoints or Path(f"{output or 'folds'}.checkpoints")
     if output is not None and kept_in.resolve().is_relative_to(output.resolve()):
         raise SigverifyError("bad_options", "--checkpoints must lie outside the bundle's folder.")
     run = Run([] if synthetic else corpora, Settings(first, seed, steps, learning_rate), kept_in, logged_progress)
     wanted = [ALL_FOLDS - {fold} for fold in sorted(ALL_FOLDS) if folds] + [ALL_FOLDS] * (output is not None)
     bundles = run.bundles(wanted)
-    bundle, done = bundles[-1].with_manifest(name=output.name) if output else bundles[-1], None
+    bundle, report = bundles[-1].with_manifest(name=output.name) if output else bundles[-1], None
     if synthetic:
         bundle = bundle.with_manifest(safety_margin=safety_margin(Verifier(bundle), corpora))
     if folds or synthetic:
-        by_fold = {fold: Verifier(bundles[fold], matcher=matcher) for fold in ALL_FOLDS if folds}
-        scoring = by_fold or Verifier(bundle)
-        done = evaluate(corpora, scoring, protocol=protocol, references=references, progress=logged_progress)
-        bundle = bundle.with_manifest(error_rates=done.error_rates())
+        scoring = systems.system_of("sigverify", dict(enumerate(bundles)) if folds else bundle, matcher)
+        done = evaluate(catalog, [scoring, systems.baseline(systems.PLAIN_DTW)], plan, progress=logged_progress)
+        report = outputs.written(done)
+        bundle = bundle.with_manifest(error_rates=report.error_rates())
     if output is not None:
         bundle.save(output)
-    if done is not None:
-        give_evaluation(done, scores, as_json)
+    if report is not None:
+        give(report, as_json)
     elif as_json:
         say_json({"bundle": str(output), "id": bundle.id})
     saved = f"The bundle and its card are in {output}. " if output else ""

@@ -12,14 +12,14 @@ from sigverify.core.files import write_atomically
 from sigverify.core.result import Decision, Result
 from sigverify.formats import read
 
-_STATUS = {Decision.ACCEPT: 0, Decision.REJECT: 1, Decision.REVIEW: 3}
+_STATUS = {"accept": 0, "reject": 1, "error": 2, "review": 3}
 _PNG_MARK = b"\x89PNG"
 
 
 class Decided(BaseException):
     """Carries a decision's exit status past the argument parser, which uses some of the same numbers."""
 
-    def __init__(self, decision: Decision) -> None:
+    def __init__(self, decision: str) -> None:
         self.status = _STATUS[decision]
 
 
@@ -33,8 +33,8 @@ def save_plot(path: Path, differences: Differences, result: Result) -> None:
 
 
 def verify(
-    template_file: Annotated[Path, typer.Argument(metavar="TEMPLATE", help="What enroll wrote.")],
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="The signature to check.")],
+    template_file: Annotated[Path | None, typer.Argument(metavar="TEMPLATE", help="What enroll wrote.")] = None,
+    file: Annotated[Path | None, typer.Argument(metavar="FILE", help="The signature to check.")] = None,
     update: Annotated[
         bool,
         typer.Option("--update", help="After an accept, update the template, so that this file never works again."),
@@ -47,14 +47,36 @@ def verify(
     policy_json: options.PolicyJson = None,
     bundle: options.BundleName = "default",
     matcher: options.MatcherName = "fused",
+    batch: Annotated[
+        Path | None, typer.Option(help="Check each row of this CSV file, with columns template and sample.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="With --batch: where the results go. A killed run goes on.")
+    ] = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Check a signature against a template. Exits 0 for accept, 1 for reject, 3 for review and 2 for any error."""
+    key, policy = options.key_in(key_file), options.policy_from(policy_json)
+    if batch is not None and not (template_file or update or plot):
+        with options.needing_extra("verify --batch", "eval"):
+            from sigverify.cli.batch import verify_batch
+            from sigverify.evaluation.batch import Settings
+            from sigverify.evaluation.systems import BundleEngine
+        engine = BundleEngine(options.load_verifier(bundle, matcher).bundle, matcher)
+        settings = Settings(engine, policy, key, context, format, device)
+        raise Decided(verify_batch(batch, settings, options.workers_for(jobs, scheduler), output, as_json))
+    if template_file is None or file is None or batch or output or jobs or scheduler:
+        raise SigverifyError(
+            "bad_options",
+            "Give TEMPLATE and FILE, or --batch. --update and --plot go with the first, and -o, --jobs and "
+            "--scheduler with the second.",
+        )
     if plot is not None:
         if plot.suffix.lower() != ".png":
             raise SigverifyError("bad_plot", f"{plot}: The plot is a PNG picture, so its name must end in .png.")
         options.check_replaceable(plot, _PNG_MARK, "a PNG picture")
-    key, policy = options.key_in(key_file), options.policy_from(policy_json)
     template = options.open_template(template_file, key, context)
     with options.about(file):
         sample = read(file, format, device=device)

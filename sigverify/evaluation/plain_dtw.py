@@ -58,26 +58,25 @@ def _channels(motion: Motion) -> Floats:
     return np.asarray((channels - channels.mean(axis=0)) / (channels.std(axis=0) + 1e-12))
 
 
-def _distances(first: list[Floats], second: list[Floats]) -> Floats:
-    lengths = np.add.outer([len(each) for each in first], [len(each) for each in second])
-    return np.asarray(dtw.distance_matrix(first, second, cost=dtw.Cost.MANHATTAN) / lengths)
-
-
 class PlainDtw:
     id = "plain-dtw-1"
     distance_names = ("dependent",)
+
+    def distances(self, first: list[Floats], second: list[Floats]) -> Floats:
+        lengths = np.add.outer([len(each) for each in first], [len(each) for each in second])
+        return np.asarray(dtw.distance_matrix(first, second, cost=dtw.Cost.MANHATTAN) / lengths)
 
     def enroll(self, references: Sequence[Motion], cache: bytes | None = None) -> State:
         channels, count = [_channels(reference) for reference in references], len(references)
         if count == 1:
             return State(channels, 1.0, 1.0)
-        apart = _distances(channels, channels)[~np.eye(count, dtype=bool)].reshape(count, count - 1) + 1e-9
+        apart = self.distances(channels, channels)[~np.eye(count, dtype=bool)].reshape(count, count - 1) + 1e-9
         return State(channels, float(apart.min(axis=1).mean()), float(apart.mean()))
 
     def cache_of(self, state: State) -> bytes:
         return b""
 
     def compare(self, state: State, probe: Motion) -> Comparison:
-        apart = _distances(state.channels, [_channels(probe)])
+        apart = self.distances(state.channels, [_channels(probe)])
         distance = apart.min() / np.sqrt(state.nearest_spread) + apart.mean() / np.sqrt(state.mean_spread)
         return Comparison(np.array([distance]), int(apart.argmin()))

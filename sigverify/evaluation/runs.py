@@ -1,94 +1,88 @@
-"""Running a protocol through the whole verifier, with plain DTW beside it."""
+"""Scoring one writer's splits with every system."""
 
-import contextlib
-import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from joblib import Parallel, delayed
 
-from sigverify.core.errors import EnrollmentError, QualityError
 from sigverify.core.policy import Policy
-from sigverify.core.result import Decision
-from sigverify.core.template import Template
 from sigverify.core.trajectory import Trajectory
-from sigverify.evaluation.plain_dtw import PlainDtw
-from sigverify.evaluation.protocols import Protocol, Split
+from sigverify.evaluation.corpora.catalog import Catalog, Person
+from sigverify.evaluation.corpora.entries import Entry
+from sigverify.evaluation.corpora.spool import unpacked
+from sigverify.evaluation.protocols import Effect, Split, affected, cross_session
+from sigverify.evaluation.systems import BundleEngine, Engine
+from sigverify.evaluation.trials import LABELS, Trial
 from sigverify.fitting.writers import Writer, strangers_to
-from sigverify.online.preprocessing import prepare
 from sigverify.verifier import Verifier
 
-LABELS = ("genuine", "skilled", "random")
-_STRANGERS = 60
+Splitter = Callable[[Writer, list[Trajectory], int], Iterable[Split[Trajectory]]]
+_NAMELESS = Entry("", "", "", "", (0, 0))
 
 
-class Trial(NamedTuple):
-    corpus: str
-    writer: str
-    fold: int
-    draw: int
-    label: str
-    probe: int
-    score: float
-    """Minus infinity for a probe that was refused as unusable."""
-    decision: Decision
-    enrolled: bool
-    """If the guard refused the references, the score is taken with it off, and the decision is reject."""
-    baseline: float | None
+class Job(NamedTuple):
+    """All that a worker needs for one writer."""
+
+    who: tuple[str, str, int]
+    """The corpus, the writer and their fold."""
+    splits: list[Split[Entry]]
+    stored: dict[Entry, bytes]
+    effect: Effect | None
+    engines: list[Engine]
+    policy: Policy
+
+
+def stored_for(catalog: Catalog, groups: Iterable[Iterable[Entry]]) -> dict[Entry, bytes]:
+    return {entry: catalog.stored(entry) for entry in dict.fromkeys(entry for group in groups for entry in group)}
+
+
+def job_for(
+    catalog: Catalog,
+    person: Person,
+    splits: list[Split[Entry]],
+    effect: Effect | None,
+    engines: list[Engine],
+    policy: Policy,
+) -> Job:
+    stored = stored_for(catalog, (group for split in splits for group in split))
+    return Job((person.corpus, person.id, person.fold), splits, stored, effect, engines, policy)
 
 
 def _trials_of(
-    verifier: Verifier, writer: Writer, draw: int, split: Split, policy: Policy, with_baseline: bool
-) -> list[Trial]:
-    motions = []
-    for reference in split.references:
-        with contextlib.suppress(QualityError):
-            motions.append(prepare(reference))
-    template: Template | None
-    try:
-        template, enrolled = verifier.enroll(split.references), True
-    except EnrollmentError:
-        template, enrolled = (verifier.enroll_unguarded(motions) if motions else None), False
-    plain, states = PlainDtw(), {}
-
-    def baseline(probe: Trajectory) -> float:
-        motion = prepare(probe)
-        shared = motion.channels.intersection(*(each.channels for each in motions))
-        if shared not in states:
-            states[shared] = plain.enroll([each.limited_to(shared) for each in motions])
-        return -float(plain.compare(states[shared], motion.limited_to(shared)).distances[0])
-
-    trials = []
+    who: tuple[str, str, int],
+    draw: int,
+    entries: Split[Entry],
+    samples: Split[Trajectory],
+    engines: Sequence[Engine],
+    policy: Policy,
+) -> Iterator[Trial]:
+    enrolments = [engine.enrol(samples.references, policy) for engine in engines]
     for label in LABELS:
-        for number, probe in enumerate(getattr(split, label)):
-            score, decision, plain_score = -math.inf, Decision.REJECT, -math.inf if with_baseline else None
-            with contextlib.suppress(QualityError):
-                if template is not None:
-                    result = verifier.verify(template, probe, policy)
-                    score, decision = result.score, result.decision if enrolled else Decision.REJECT
-                    plain_score = baseline(probe) if with_baseline else None
-            place = writer.corpus, writer.id, writer.fold, draw, label, number
-            trials.append(Trial(*place, score, decision, enrolled, plain_score))
+        for entry, probe in zip(getattr(entries, label), getattr(samples, label), strict=True):
+            scores, decisions = zip(*(enrolment.check(probe) for enrolment in enrolments), strict=True)
+            about = entry.name, entry.sitting, entry.device, entry.forgery, entries.references[0].name
+            yield Trial(*who, draw, label, *about, enrolments[0].passed, scores, decisions)
+
+
+def score(job: Job) -> list[Trial]:
+    samples, trials = {entry: unpacked(data) for entry, data in job.stored.items()}, list[Trial]()
+    for draw, split in enumerate(job.splits):
+        opened = Split(*([samples[entry] for entry in group] for group in split))
+        trials += _trials_of(job.who, draw, split, affected(opened, job.effect), job.engines, job.policy)
     return trials
 
 
 def run(
-    verifiers: Mapping[int, Verifier],
-    writers: Sequence[Writer],
-    protocol: Protocol,
-    references: int = 5,
-    *,
-    policy: Policy | None = None,
-    with_baseline: bool = True,
-) -> Iterator[list[Trial]]:
-    """Each writer's trials in turn, scored by the verifier of their fold. A writer with too few samples has none."""
+    verifiers: Mapping[int, Verifier], writers: Sequence[Writer], splitter: Splitter, references: int = 5
+) -> list[Trial]:
+    """For experiments that change the samples: writers in memory, split by any function, and scored on threads."""
 
     def trials_of(writer: Writer) -> list[Trial]:
-        splits = protocol(writer, strangers_to(writer, writers, _STRANGERS), references)
-        return [
-            trial
-            for draw, split in enumerate(splits)
-            for trial in _trials_of(verifiers[writer.fold], writer, draw, split, policy or Policy(), with_baseline)
-        ]
+        engine = BundleEngine(verifiers[writer.fold].bundle, verifiers[writer.fold].matcher)
+        strangers, trials = strangers_to(writer, writers, cross_session.random_forgeries), list[Trial]()
+        for draw, split in enumerate(splitter(writer, strangers, references)):
+            entries = Split(*([_NAMELESS] * len(group) for group in split))
+            trials += _trials_of((writer.corpus, writer.id, writer.fold), draw, entries, split, [engine], Policy())
+        return trials
 
-    yield from Parallel(-1, prefer="threads", return_as="generator")(delayed(trials_of)(writer) for writer in writers)
+    return [trial for own in Parallel(-1, prefer="threads")(map(delayed(trials_of), writers)) for trial in own]

@@ -9,7 +9,7 @@ import numpy as np
 from sigverify.core.arrays import Floats
 from sigverify.core.policy import Policy
 from sigverify.fitting.logistic import balanced_weights, fit_logistic
-from sigverify.fitting.metrics import cautious_upper_cuts
+from sigverify.fitting.metrics import ERRORS_NEEDED, cautious_upper_cuts
 from sigverify.fitting.trials import Batch, Capture, Label
 from sigverify.models.schema import CalibratedDevice, Calibration, Cuts
 from sigverify.online.conditions import CHANNEL_SETS, SHAPE, TIME, in_order
@@ -67,7 +67,7 @@ def _upper_cuts(by_draw: dict[tuple[str, int], Floats]) -> Floats:
     cuts = cautious_upper_cuts(np.concatenate(list(by_draw.values())), writers, RATES, CONFIDENCE)
     # Draws reuse the same samples, so only one draw of each writer counts.
     distinct = sum({writer: len(scores) for (writer, _), scores in by_draw.items()}.values())
-    return np.where(RATES * distinct >= 3, cuts, np.nan)
+    return np.where(RATES * distinct >= ERRORS_NEEDED, cuts, np.nan)
 
 
 def _accept_cuts(scored: Sequence[Scored], lines: dict[frozenset[str], _Line]) -> Floats:

@@ -1,10 +1,19 @@
 """Error rates from scores. Higher is more genuine, and a score on a threshold is accepted."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
+from scipy.optimize import isotonic_regression
+from scipy.sparse import csr_array
+from scipy.special import xlogy
 
 from sigverify.core.arrays import Floats, Ints
 
 RESAMPLINGS = 1000
+ERRORS_NEEDED = 3
+"""No errors in N trials show only that the rate is under 3 / N."""
+_CELLS_AT_ONCE = 250_000
 
 
 def writer_counts(writers: int, seed: int, resamplings: int = RESAMPLINGS) -> Floats:
@@ -13,32 +22,85 @@ def writer_counts(writers: int, seed: int, resamplings: int = RESAMPLINGS) -> Fl
     return np.random.default_rng(seed).multinomial(writers, shares, resamplings).astype(np.float64)
 
 
-def weighted_eers(*, genuine: Floats, impostor: Floats, owners: Ints, counts: Floats) -> Floats:
-    """The equal error rate for each row of `counts`, which weighs the writers. NaN where a class is empty.
+class Curve(NamedTuple):
+    """The corners of an ROC curve as the threshold rises, in shares. Each row weighs the writers anew."""
 
-    `owners` gives the writer of each genuine score, then of each impostor score. The rate is read where the
-    straight line between two neighbouring operating points has equal errors.
+    false_reject: Floats
+    false_accept: Floats
+
+    def eer(self) -> Floats:
+        """Where the straight line between two neighbouring corners has equal errors."""
+        excess, rows = self.false_reject - self.false_accept, np.arange(len(self.false_reject))
+        after = np.argmax(excess >= 0, axis=1)
+        below, above = excess[rows, after - 1], excess[rows, after]
+        low, high = self.false_reject[rows, after - 1], self.false_reject[rows, after]
+        return np.asarray(low + (high - low) * below / (below - above))
+
+    def false_reject_at(self, false_accept: float) -> Floats:
+        """At the lowest threshold that admits no more than that share."""
+        corner = np.argmax(self.false_accept <= false_accept + 1e-12, axis=1)
+        return np.asarray(self.false_reject[np.arange(len(corner)), corner])
+
+    def auc(self) -> Floats:
+        """The chance that a genuine score is above an impostor's, with ties counting half."""
+        return np.asarray(-np.trapezoid(1 - self.false_reject, self.false_accept, axis=1))
+
+
+def curves(*, genuine: Floats, impostor: Floats, owners: Ints, counts: Floats) -> Iterator[Curve]:
+    """The curve for each row of `counts`, which weighs the writers, some rows at a time. NaN where a class is empty.
+
+    `owners` gives the writer of each genuine score, then of each impostor score.
     """
-    scores = np.concatenate([genuine, impostor])
-    order = np.argsort(scores, kind="stable")
-    is_genuine, owners, ordered = order < len(genuine), owners[order], scores[order]
-    last_of_tie = np.append(ordered[1:] != ordered[:-1], True)
-    rates = np.full(len(counts), np.nan)
-    for row, count in enumerate(counts):
-        weights = count[owners]
-        lost, stopped = (np.append(0, np.cumsum(weights * side)[last_of_tie]) for side in (is_genuine, ~is_genuine))
-        if lost[-1] > 0 and stopped[-1] > 0:
-            false_reject, false_accept = lost / lost[-1], 1 - stopped / stopped[-1]
-            excess = false_reject - false_accept
-            after = int(np.argmax(excess >= 0))
-            rates[row] = np.interp(0, excess[after - 1 : after + 1], false_reject[after - 1 : after + 1])
-    return rates
+    values, ranks = np.unique(np.concatenate([genuine, impostor]), return_inverse=True)
+    sides = slice(len(genuine)), slice(len(genuine), None)
+    held = sum(side * (np.bincount(ranks[own], minlength=len(values)) > 0) for side, own in enumerate(sides, 1))
+    # Neighbouring scores of one class lie on one straight line, so each such run is weighed only once.
+    runs = np.cumsum((np.diff(held, prepend=0) != 0) | (held == 3))
+    shape = int(runs.max(initial=0)) + 1, counts.shape[1]
+    tallies = [csr_array((np.ones(len(ranks[own])), (runs[ranks[own]], owners[own])), shape) for own in sides]
+    for some in np.array_split(counts, min(1 + len(counts) * shape[0] // _CELLS_AT_ONCE, len(counts))):
+        lost, stopped = (np.cumsum((tally @ some.T).T, axis=1) for tally in tallies)
+        both = np.where(lost[:, -1:] * stopped[:, -1:] > 0, 1, np.nan)
+        yield Curve(lost / (both * lost[:, -1:]), 1 - stopped / (both * stopped[:, -1:]))
+
+
+def curve(*, genuine: Floats, impostor: Floats) -> Curve:
+    """With every score counting alike, in one row."""
+    owners = np.zeros(len(genuine) + len(impostor), np.int64)
+    return next(curves(genuine=genuine, impostor=impostor, owners=owners, counts=np.ones((1, 1))))
+
+
+def weighted_eers(*, genuine: Floats, impostor: Floats, owners: Ints, counts: Floats) -> Floats:
+    parts = curves(genuine=genuine, impostor=impostor, owners=owners, counts=counts)
+    return np.concatenate([part.eer() for part in parts])
 
 
 def eer(*, genuine: Floats, impostor: Floats) -> float:
     """The equal error rate with one threshold, as a share."""
+    return float(curve(genuine=genuine, impostor=impostor).eer()[0])
+
+
+def weighted_cllrs(*, genuine: Floats, impostor: Floats, owners: Ints, counts: Floats) -> Floats:
+    """The cost of log10 likelihood ratios in bits, for each row of `counts`: 0 is perfect, and 1 says nothing."""
+    halves = []
+    for against, own in ((-genuine, owners[: len(genuine)]), (impostor, owners[len(genuine) :])):
+        bits = np.logaddexp(0, np.log(10) * against) / np.log(2)
+        total, number = (counts @ np.bincount(own, weights, counts.shape[1]) for weights in (bits, None))
+        halves.append(total / np.where(number > 0, number, np.nan))
+    return np.asarray(np.mean(halves, axis=0))
+
+
+def cllr(*, genuine: Floats, impostor: Floats) -> float:
     owners = np.zeros(len(genuine) + len(impostor), np.int64)
-    return float(weighted_eers(genuine=genuine, impostor=impostor, owners=owners, counts=np.ones((1, 1)))[0])
+    return float(weighted_cllrs(genuine=genuine, impostor=impostor, owners=owners, counts=np.ones((1, 1)))[0])
+
+
+def least_cllr(*, genuine: Floats, impostor: Floats) -> float:
+    """The Cllr after the best rising map of these very scores. What Cllr has above it is lost to calibration."""
+    values, ranks = np.unique(np.concatenate([genuine, impostor]), return_inverse=True)
+    pro, contra = (np.bincount(own, minlength=len(values)) / len(own) for own in np.split(ranks, [len(genuine)]))
+    chance = isotonic_regression(pro / (pro + contra), weights=pro + contra).x
+    return float(-(xlogy(pro, chance) + xlogy(contra, 1 - chance)).sum() / 2 / np.log(2)) + 0.0
 
 
 def cautious_upper_cuts(scores: Floats, owners: Ints, rates: Floats, confidence: float) -> Floats:

@@ -2,12 +2,13 @@
 
 import itertools
 from collections.abc import Container, Iterable
+from typing import Any
 
-from sigverify.fitting.writers import ALIAS_PREFIX, Corpus
+from sigverify.fitting.writers import ALIAS_PREFIX, Collection, Signer
 from sigverify.models.schema import TrainingCorpus
 
 
-def described(corpora: Iterable[Corpus], used: Container[str]) -> list[TrainingCorpus]:
+def described(corpora: Iterable[Collection[Any]], used: Container[str]) -> list[TrainingCorpus]:
     """For a manifest: the writers whose keys are in `used`."""
     return [
         TrainingCorpus(name=each.name, source=each.source, terms=each.terms, checksum=each.checksum, writers=writers)
@@ -24,12 +25,16 @@ def merged(*lists: Iterable[TrainingCorpus]) -> list[TrainingCorpus]:
     return list(found.values())
 
 
-def writers_seen_in(data: Iterable[TrainingCorpus], corpora: Iterable[Corpus]) -> dict[str, int]:
-    """For each corpus, how many of its writers are in `data`, going by their names."""
+def seen_among(data: Iterable[TrainingCorpus], writers: Iterable[Signer[Any]]) -> list[Signer[Any]]:
+    """Those who are in `data`, going by their names."""
     seen = {
-        writer if writer.startswith(ALIAS_PREFIX) else f"{each.name}/{writer}"
+        writer if writer.startswith(ALIAS_PREFIX) or "/" in writer else f"{each.name}/{writer}"
         for each in data
         for writer in each.writers
     }
-    counts = {corpus.name: sum((writer.alias or writer.key) in seen for writer in corpus.writers) for corpus in corpora}
-    return {name: count for name, count in counts.items() if count}
+    return [writer for writer in writers if (writer.alias or writer.key) in seen]
+
+
+def writers_seen_in(data: list[TrainingCorpus], corpora: Iterable[Collection[Any]]) -> dict[str, int]:
+    """For each corpus, how many of its writers are in `data`."""
+    return {corpus.name: len(seen) for corpus in corpora if (seen := seen_among(data, corpus.writers))}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from sigverify.core.policy import Policy
 from sigverify.models.schema import Manifest
 
 CARD_FILE = "CARD.md"
@@ -13,6 +14,16 @@ def limits_of(manifest: Manifest) -> list[str]:
         "Error rates are per attempt. Other people, scripts and devices will give other rates, so measure on your own.",
         "It has met no traced or machine-made forgery, and any threshold for fingers or mice rests on simulated ones.",
     ]
+    if manifest.adjustments:
+        usual = Policy().false_accept_rate
+        own = [each for layer in manifest.adjustments for each in layer if (each.loosens_from or 1) <= usual]
+        settings = ", ".join(sorted({each.setting for each in own}))
+        limits.insert(
+            1,
+            "Its scores and thresholds were calibrated on further data, listed last under its data. "
+            + (f"Forgeries there set the default accept threshold for: {settings}. " if settings else "")
+            + "The limits below are those of the bundle that it was calibrated from.",
+        )
     if not manifest.error_rates:
         limits.append("No error rates were measured for it.")
     if manifest.safety_margin is not None:

@@ -36,12 +36,14 @@ def check_known(name: str, offered: Collection[str] = (FUSED, DTW, *_RUN_BY)) ->
         raise ModelError("unknown_matcher", f"The bundle has no matcher {name!r}. Choose from: {', '.join(offered)}.")
 
 
+def tables_of(bundle: Bundle, name: str) -> Tables:
+    return bundle.alone.get(name) or Tables(fusion=bundle.fusion, calibrations=bundle.manifest.calibrations)
+
+
 def chosen_from(bundle: Bundle, name: str) -> tuple[PenMatcher, Tables]:
     offered = matchers_for(bundle.networks)
     check_known(name, offered)
-    matcher = offered[name]
-    fused = Tables(fusion=bundle.fusion, calibrations=bundle.manifest.calibrations)
-    tables = bundle.alone.get(name, fused)
+    matcher, tables = offered[name], tables_of(bundle, name)
     if bundle.manifest.matcher != offered[FUSED].id or tuple(tables.fusion.distance_names) != matcher.distance_names:
         raise ModelError("unknown_matcher", f"The bundle needs another matcher, {bundle.manifest.matcher!r}.")
     return matcher, tables

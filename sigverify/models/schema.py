@@ -1,4 +1,4 @@
-"""The contents of a bundle, format versions 1 and 2. Version 1 has no networks."""
+"""The contents of a bundle, format versions 1 to 3. Version 1 has no networks, and only 3 has adjustments."""
 
 from typing import Annotated, Literal, get_args
 
@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFlo
 MANIFEST_FILE = "manifest.json"
 FUSION_FILE = "fusion.json"
 ALONE_FILE = "alone.json"
-FORMAT_VERSIONS = (1, 2)
+FORMAT_VERSIONS = (1, 2, 3)
 
 NetworkName = Literal["blstm", "gru", "siamese"]
 NETWORK_NAMES: tuple[NetworkName, ...] = get_args(NetworkName)
@@ -47,6 +47,24 @@ class Calibration(_Strict):
     reject: Cuts
 
 
+class Adjustment(_Strict):
+    """What `calibrate` learnt for one setting: the score becomes `gain * score + shift`, and has new cuts."""
+
+    matcher: str
+    setting: str
+    """A condition; or for a mismatch, the kinds of reference and probe, such as "pen>finger"."""
+    channels: Channels
+    references: PositiveInt
+    gain: PositiveFloat
+    shift: float
+    accept: Cuts | None
+    reject: Cuts | None
+    loosens_from: PositiveFloat | None
+    """The least rate for which the forgeries sufficed. Under it, or with None, `accept` can only tighten."""
+    tightens_from: PositiveFloat | None
+    """The same for genuine signatures from a later sitting. Under it, or with None, `reject` can only loosen."""
+
+
 class Tables(_Strict):
     """All that turns one matcher's distances into scores and thresholds."""
 
@@ -77,7 +95,7 @@ class Training(_Strict):
 
 
 class Manifest(_Strict):
-    format_version: Literal[1, 2] = 2
+    format_version: Literal[1, 2, 3] = 3
     name: str
     matcher: str
     training_data: list[TrainingCorpus]
@@ -88,3 +106,5 @@ class Manifest(_Strict):
     safety_margin: NonNegativeFloat | None = None
     """Set only where no real signature went into the calibration. Both thresholds move outward by this much."""
     calibrations: list[Calibration]
+    adjustments: list[list[Adjustment]] = []
+    """One list for each time that it was calibrated, applied in turn."""

@@ -1,6 +1,6 @@
 """Applying a bundle: from distances to a score, and from a policy to thresholds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -9,10 +9,11 @@ from sigverify.core.arrays import Floats
 from sigverify.core.errors import ModelError, PolicyError
 from sigverify.core.policy import Policy
 from sigverify.core.result import Condition
-from sigverify.models.schema import CalibratedDevice, Calibration, Cuts, Fusion, Tables
-from sigverify.online.conditions import in_order
+from sigverify.models.schema import Adjustment, CalibratedDevice, Calibration, Cuts, Fusion, Manifest, Tables
+from sigverify.online.conditions import Case, in_order
 
 Part = TypeVar("Part", Fusion, Calibration)
+Safer = Callable[[float, float], float]
 
 _CALIBRATED_AS: dict[Condition, CalibratedDevice] = {
     Condition.PEN: "pen",
@@ -31,6 +32,12 @@ class Scorer(NamedTuple):
     accept: float | None
     reject: float | None
     """Both None if the bundle has seen no such pairs."""
+    references: int
+    """The least number that it was calibrated for."""
+    simulated: bool
+    """Whether no real forgery of this kind stands behind `accept`."""
+    gain: float = 1.0
+    """How far `calibrate` has stretched the scores. Margins on them are stretched alike."""
 
     def score(self, distances: Floats) -> float:
         return self.bias - float((self.weights * distances).sum())
@@ -41,14 +48,19 @@ def _for_count(parts: Sequence[Part], channels: frozenset[str], references: int)
     return max(fitting, key=lambda part: part.min_references, default=None)
 
 
-def _cut_at(cuts: Cuts, rate: float, name: str) -> float:
+def _interpolated(cuts: Cuts, rate: float) -> float:
     rates, scores = zip(*cuts, strict=True)
+    return float(np.interp(np.log(rate), np.log(rates), scores))
+
+
+def _cut_at(cuts: Cuts, rate: float, name: str) -> float:
+    rates = [rate for rate, _ in cuts]
     if not rates[0] <= rate <= rates[-1]:
         raise PolicyError(
             "unsupported_rate",
             f"The bundle's data supports a {name} from {rates[0]:g} to {rates[-1]:g}, not {rate:g}.",
         )
-    return float(np.interp(np.log(rate), np.log(rates), scores))
+    return _interpolated(cuts, rate)
 
 
 def richest_channels(tables: Tables) -> frozenset[str]:
@@ -56,8 +68,48 @@ def richest_channels(tables: Tables) -> frozenset[str]:
     return max((frozenset(fusion.channels) for fusion in tables.fusion.fusions), key=len, default=frozenset())
 
 
+def _adjusted_cut(
+    own: Cuts | None, supported_from: float | None, rate: float, before: float | None, safer: Safer
+) -> float | None:
+    if own is None:
+        return before
+    cut = _interpolated(own, rate)
+    if supported_from is not None and supported_from <= rate:
+        return cut
+    return None if before is None else safer(before, cut)
+
+
+def adjusted(scorer: Scorer, adjustment: Adjustment, policy: Policy) -> Scorer:
+    """Every threshold first moves with the scores, which changes no decision."""
+    gain, shift = adjustment.gain, adjustment.shift
+    accept, reject = (None if cut is None else gain * cut + shift for cut in (scorer.accept, scorer.reject))
+    # What was measured with one number of references proves nothing for more.
+    loosens, tightens = (
+        (adjustment.loosens_from, adjustment.tightens_from)
+        if adjustment.references == scorer.references
+        else (None, None)
+    )
+    accept = _adjusted_cut(adjustment.accept, loosens, policy.false_accept_rate, accept, max)
+    reject = _adjusted_cut(adjustment.reject, tightens, policy.false_reject_rate, reject, min)
+    if accept is not None and reject is not None:
+        accept, reject = max(accept, reject), min(accept, reject)
+    return scorer._replace(
+        weights=gain * scorer.weights,
+        bias=gain * scorer.bias + shift,
+        accept=accept,
+        reject=reject,
+        gain=gain * scorer.gain,
+        simulated=scorer.simulated and not (loosens is not None and loosens <= policy.false_accept_rate),
+    )
+
+
 def scorer_for(
-    tables: Tables, condition: Condition, channels: frozenset[str], references: int, policy: Policy
+    tables: Tables,
+    condition: Condition,
+    channels: frozenset[str],
+    references: int,
+    policy: Policy,
+    safety_margin: float | None = None,
 ) -> Scorer:
     def calibration_as(device: CalibratedDevice | None) -> Calibration | None:
         parts = [part for part in tables.calibrations if part.device == device]
@@ -69,8 +121,24 @@ def scorer_for(
         raise ModelError("not_calibrated", f"The bundle cannot score the condition {condition}.")
     accept = _cut_at(calibration.accept, policy.false_accept_rate, "false_accept_rate")
     reject = _cut_at(calibration.reject, policy.false_reject_rate, "false_reject_rate")
+    margin = safety_margin or 0.0
     # Where the two cuts cross, the stricter governs accept, and the scores between them go to review.
-    cuts = (max(accept, reject), min(accept, reject)) if own else (None, None)
     return Scorer(
-        calibration.slope * np.array(fusion.weights), calibration.slope * fusion.bias + calibration.offset, *cuts
+        weights=calibration.slope * np.array(fusion.weights),
+        bias=calibration.slope * fusion.bias + calibration.offset,
+        accept=max(accept, reject) + margin if own else None,
+        reject=min(accept, reject) - margin if own else None,
+        references=calibration.min_references,
+        simulated=safety_margin is not None or condition in (Condition.FINGER, Condition.MOUSE),
     )
+
+
+def scorer_of(tables: Tables, manifest: Manifest, matcher: str, case: Case, policy: Policy) -> Scorer:
+    """With the bundle's margin, and with all that `calibrate` has added to it."""
+    scorer = scorer_for(tables, case.condition, case.channels, case.references, policy, manifest.safety_margin)
+    wanted = matcher, case.setting, in_order(case.channels)
+    for adjustments in manifest.adjustments:
+        fitting = [each for each in adjustments if (each.matcher, each.setting, each.channels) == wanted]
+        if known := [each for each in fitting if each.references <= case.references]:
+            scorer = adjusted(scorer, max(known, key=lambda each: each.references), policy)
+    return scorer

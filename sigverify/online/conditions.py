@@ -35,6 +35,16 @@ class Traits(NamedTuple):
     channels: frozenset[str]
 
 
+class Case(NamedTuple):
+    """All that the choice of weights and thresholds depends on."""
+
+    condition: Condition
+    setting: str
+    """The condition; or for a mismatch, which kinds meet, such as "pen>finger"."""
+    channels: frozenset[str]
+    references: int
+
+
 class Pairing(NamedTuple):
     condition: Condition
     references: tuple[int, ...]
@@ -43,6 +53,11 @@ class Pairing(NamedTuple):
     """Whether the template holds a stronger kind of reference than those chosen."""
     pressure_withheld: bool
     """Whether those references have pressure that the probe lacks."""
+    setting: str
+
+    @property
+    def case(self) -> Case:
+        return Case(self.condition, self.setting, self.channels, len(self.references))
 
 
 def in_order(channels: frozenset[str]) -> tuple[str, ...]:
@@ -87,7 +102,8 @@ def pair(references: tuple[Traits, ...], probe: Traits) -> Pairing:
         if channels <= probe.channels and len(sharing) >= min(len(chosen), _ENOUGH_REFERENCES):
             break
     withheld = probe.channels == TIME and all(references[i].channels >= PRESSURE for i in sharing)
-    return Pairing(condition, sharing, channels, weaker, withheld)
+    setting = f"{min(kinds)}>{probe.kind}" if condition is Condition.DEVICE_MISMATCH else condition.value
+    return Pairing(condition, sharing, channels, weaker, withheld, setting)
 
 
 def best_pairing(references: tuple[Traits, ...]) -> Pairing:

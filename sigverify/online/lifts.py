@@ -32,7 +32,9 @@ def with_lifts_estimated(x: Floats, y: Floats, t: Floats, stroke: Ints) -> tuple
     changes = np.flatnonzero(np.diff(stroke[ink]))
     leaving, landing = ink[changes], ink[changes + 1]
     lifted = t[landing] - t[leaving]
-    if not len(lifted) or lifted.max() > _INSTANT_SECONDS or lifted.min() < 0:
+    # A stroke that starts on the last one's stamp may have its lift in its first step.
+    longest = np.where(lifted > 0, lifted, t[np.minimum(landing + 1, len(t) - 1)] - t[leaving]).max(initial=0)
+    if not len(lifted) or longest > _INSTANT_SECONDS or lifted.min() < 0:
         return None
     size = max(np.ptp(x[ink]), np.ptp(y[ink]))
     jumps = np.hypot(x[landing] - x[leaving], y[landing] - y[leaving])

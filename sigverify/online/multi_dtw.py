@@ -19,6 +19,7 @@ from sigverify.online.time_functions import COST, PATH_CHANNELS, align, angle_on
 
 # Distances are divided by this power of the references' own spread. At 1, an unsteady template
 # would let forgers in.
+_ABSURD_SPREAD = 100  # It would make every probe seem near.
 _SPREAD_POWER = 0.5
 _DBA_ROUNDS = 5
 _TO_MEAN = 1 + LANES
@@ -135,7 +136,7 @@ def _cached_summary(references: Sequence[Motion], cache: bytes) -> Summary | Non
     summary = Summary(int(record["anchor"]), *(record[name].astype(np.float32) for name in Summary._fields[1:]))
     finite = all(np.isfinite(array).all() for array in summary[1:])
     sound = finite and summary.anchor < len(references) and min(summary.spread.min(), summary.stability.min()) > 0
-    return summary if sound else None
+    return summary if sound and summary.spread.max() < _ABSURD_SPREAD else None
 
 
 class MultiDtw:

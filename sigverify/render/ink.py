@@ -41,13 +41,13 @@ def _even_steps(stroke: Floats) -> Floats:
     return np.column_stack([np.interp(marks, travelled, axis) for axis in stroke.T])
 
 
-def ink_as_svg(sample: Trajectory) -> str:
+def ink_as_svg(sample: Trajectory, line_width: float = _LINE_WIDTH) -> str:
     """The same picture with no background, as one path for each stroke."""
     strokes, (width, height) = _laid_out(sample)
     paths = ("M" + " ".join(f"{x:.1f},{y:.1f}" for x, y in _even_steps(stroke).tolist()) for stroke in strokes)
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" '
-        f'fill="none" stroke="{_COLOUR}" stroke-width="{_LINE_WIDTH}" stroke-linecap="round" stroke-linejoin="round">\n'
+        f'fill="none" stroke="{_COLOUR}" stroke-width="{line_width}" stroke-linecap="round" stroke-linejoin="round">\n'
         + "".join(f'<path d="{path}"/>\n' for path in paths)
         + "</svg>\n"
     )

@@ -15,8 +15,6 @@ _WEAK_TEMPLATE = Reason("weak_template", "The enrolled signatures are unsteady o
 _LIFTS_ESTIMATED = Reason("lifts_estimated", "A recording does not time its pen lifts, so they were estimated.")
 _SIMULATED = Reason("calibration_simulated", "The threshold rests on simulated forgeries.")
 _OF_CONDITION = {
-    Condition.FINGER: _SIMULATED,
-    Condition.MOUSE: _SIMULATED,
     Condition.DEVICE_UNKNOWN: Reason("device_unknown", "The device is not known, so the strictest threshold applies."),
     Condition.DEVICE_MISMATCH: Reason("device_mismatch", "It was made with another kind of device than at enrolment."),
     Condition.UNTIMED: Reason("no_timing", "Timing is missing, so only the shape was compared."),
@@ -49,4 +47,4 @@ def circumstances(
         _LIFTS_ESTIMATED if lifts_estimated else None,
         _WEAK_TEMPLATE if caution > _NOTABLE_CAUTION else None,
     ]
-    return [reason for reason in dict.fromkeys(found) if reason is not None]
+    return [reason for reason in found if reason is not None]

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
+from sigverify.core.arrays import Floats
 from sigverify.core.capture_warnings import ZIGZAG
 from sigverify.core.differences import Differences
 from sigverify.core.errors import EnrollmentError, ModelError, PolicyError
@@ -19,8 +20,8 @@ from sigverify.core.trajectory import Trajectory
 from sigverify.core.update import Update
 from sigverify.models.bundle import Bundle
 from sigverify.models.matchers import FUSED, chosen_from
-from sigverify.models.scoring import richest_channels, scorer_for
-from sigverify.online.conditions import Pairing, Traits, best_pairing, in_order, pair, traits_of
+from sigverify.models.scoring import Scorer, richest_channels, scorer_of
+from sigverify.online.conditions import Case, Pairing, Traits, best_pairing, in_order, pair, traits_of
 from sigverify.online.consistency import misfits, rating_of
 from sigverify.online.explanations import explain, marked_paths
 from sigverify.online.preprocessing import Motion, prepare
@@ -49,6 +50,7 @@ class _Match(NamedTuple):
     score: float
     cuts: Thresholds
     """As calibrated, before any condition caps the outcome."""
+    scorer: Scorer
 
 
 class Verifier:
@@ -64,7 +66,9 @@ class Verifier:
         self.id = self.bundle.id if matcher == FUSED else f"{self.bundle.id}/{matcher}"
         self._matcher, tables = chosen_from(self.bundle, matcher)
         self._usable_channels = richest_channels(tables)
-        self._scorer = functools.lru_cache(maxsize=1024)(functools.partial(scorer_for, tables))
+        self._scorer = functools.lru_cache(maxsize=1024)(
+            functools.partial(scorer_of, tables, self.bundle.manifest, matcher)
+        )
 
     def __reduce__(self) -> tuple[Callable[[Bundle], "Verifier"], tuple[Bundle]]:
         return functools.partial(Verifier, matcher=self.matcher), (self.bundle,)
@@ -145,22 +149,28 @@ class Verifier:
         rating = replace(rating, warnings=(*rating.warnings, *capture_warnings(motions)))
         return rating, {name: panel.cache(self._matcher)}
 
-    def _match(self, template: Template, motion: Motion, policy: Policy) -> _Match:
+    def _facing(self, template: Template, motion: Motion) -> tuple[Pairing, Panel, Motion]:
         pairing = pair(tuple(map(self._traits, survey(template).traits)), self._traits(traits_of(motion.sample)))
-        scorer = self._scorer(pairing.condition, pairing.channels, len(pairing.references), policy)
         panel = panel_of(self._matcher, template, pairing.references, pairing.channels)
-        probe = motion.limited_to(pairing.channels)
+        return pairing, panel, motion.limited_to(pairing.channels)
+
+    def distances(self, template: Template, motion: Motion) -> tuple[Case, Floats, float]:
+        """For calibrating only: the case, the matcher's distances, and the template's caution."""
+        pairing, panel, probe = self._facing(template, motion)
+        return pairing.case, self._matcher.compare(panel.state, probe).distances, panel.consistency.caution
+
+    def _match(self, template: Template, motion: Motion, policy: Policy) -> _Match:
+        pairing, panel, probe = self._facing(template, motion)
+        scorer = self._scorer(pairing.case, policy)
         distances, nearest = self._matcher.compare(panel.state, probe)
         score = scorer.score(distances)
         if not math.isfinite(score):
             raise ModelError("not_finite", "The matcher gave no finite score for this signature.")
-        margin = self.bundle.manifest.safety_margin or 0.0
-        accept = None if scorer.accept is None else scorer.accept + margin + panel.consistency.caution
-        reject = None if scorer.reject is None else scorer.reject - margin
-        return _Match(pairing, panel, probe, nearest, score, Thresholds(accept, reject))
+        accept = None if scorer.accept is None else scorer.accept + scorer.gain * panel.consistency.caution
+        return _Match(pairing, panel, probe, nearest, score, Thresholds(accept, scorer.reject), scorer)
 
     def _verify(self, template: Template, motion: Motion, policy: Policy) -> Result:
-        pairing, panel, probe, nearest, score, cuts = self._match(template, motion, policy)
+        pairing, panel, probe, nearest, score, cuts, scorer = self._match(template, motion, policy)
         capped = (pairing.weaker_kind and "weaker_kind" not in policy.accept_conditions) or (
             pairing.condition is Condition.UNTIMED and "untimed" not in policy.accept_conditions
         )
@@ -179,7 +189,7 @@ class Verifier:
             found += reasons.circumstances(
                 pairing,
                 calibrated=cuts.accept is not None,
-                simulated=self.bundle.manifest.safety_margin is not None,
+                simulated=scorer.simulated,
                 caution=panel.consistency.caution,
                 lifts_estimated=any(each.lifts_estimated for each in (probe, *panel.motions)),
             )
@@ -209,11 +219,8 @@ class Verifier:
         match = self._match(originals, motion, Policy(false_accept_rate=strictest))
         if match.pairing.weaker_kind or match.pairing.condition is Condition.UNTIMED:
             return reasons.OTHER_DEVICE
-        return (
-            None
-            if match.cuts.decide(match.score - _ADMISSION_MARGIN) is Decision.ACCEPT
-            else reasons.FAR_FROM_ORIGINALS
-        )
+        spare = match.score - _ADMISSION_MARGIN * match.scorer.gain
+        return None if match.cuts.decide(spare) is Decision.ACCEPT else reasons.FAR_FROM_ORIGINALS
 
 
 def _checked(policy: Policy | None) -> Policy:

@@ -8,8 +8,7 @@ import pytest
 from PIL import Image
 
 import sigverify as sv
-from sigverify.synthesis import SyntheticWriter
-from tests.support import assert_error, command, svc_text, write_signatures
+from tests.support import assert_error, command, write_signatures
 
 
 @pytest.fixture
@@ -129,47 +128,17 @@ def test_inspect(svc, stored):
         "kind": "recording",
         "format": "svc2004",
         "device": "pen",
+        "device_name": None,
         "channels": ["x", "y", "t", "pressure", "azimuth", "altitude", "stroke"],
         "points": 84,
         "points_in_air": 0,
         "strokes": sv.read(svc(1, 1)).stroke_count,
         "rate_hz": 100.0,
         "seconds": round(sv.read(svc(1, 1)).t[-1], 3),
+        "warnings": [],
         "quality": "usable",
     }
     assert "r1.5: enrolled" in command("inspect", stored).stdout
     assert "unconfirmed" in command("inspect", "default").stdout
     synthetic = json.loads(command("inspect", "synthetic", "--json").stdout)
     assert (list(synthetic["fitted_on"]), "safety margin" in str(synthetic["limits"])) == (["synthetic"], True)
-
-
-@pytest.fixture(scope="module")
-def small_corpus(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("corpus")
-    for number in (1, 4, 104):
-        writer = SyntheticWriter(number)
-        for attempt in (1, 2, 3, 4, 5, 11, 12, 21, 22):
-            sample = writer.genuine(attempt) if attempt <= 20 else writer.forgery(attempt)
-            (folder / f"U{number}S{attempt}.TXT").write_text(svc_text(sample))
-    (folder / "U200S1.TXT").write_text(svc_text(SyntheticWriter(200).genuine(0)))
-    return folder
-
-
-def test_evaluate_repeats_itself_and_says_when_the_bundle_knows_the_writers(small_corpus, tmp_path):
-    first, second = (command("evaluate", small_corpus, "--json", "--scores", tmp_path / "scores.csv") for _ in range(2))
-    report = json.loads(first.stdout)
-    assert first.stdout == second.stdout
-    assert (report["skilled"]["eer"], report["trials"]["genuine"], report["trials"]["skilled"]) == (0, 6, 6)
-    assert (report["seen_writers"], report["skipped_writers"]) == ({"svc2004-task2": 2}, ["svc2004-task2/200"])
-    assert "train --folds" in first.stderr
-    assert len((tmp_path / "scores.csv").read_text().splitlines()) == 1 + sum(report["trials"].values())
-    alone = command("evaluate", small_corpus, "--protocol", "web", "--matcher", "gru").stdout
-    assert ("fitted on 2 of these writers" in alone, "/gru" in alone) == (True, True)
-
-
-def test_evaluate_refuses_what_it_cannot_do(small_corpus):
-    assert_error(command("evaluate", small_corpus, "--refit"), "too_little_data", "300 skilled")
-    assert_error(command("evaluate", small_corpus, "--refit", "--bundle", "default"), "seen_writers", "train --folds")
-    assert_error(command("evaluate", small_corpus, "--matcher", "best"), "unknown_matcher", "blstm")
-    assert_error(command("evaluate", small_corpus, "--references", 20), "too_little_data")
-    assert_error(command("evaluate", small_corpus, "--protocol", "easy"), "unknown_protocol", "cross-session")

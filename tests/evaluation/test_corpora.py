@@ -5,7 +5,7 @@ import pytest
 
 import sigverify as sv
 from sigverify.core.errors import EvaluationError
-from sigverify.evaluation.corpora import load_corpora
+from sigverify.evaluation.corpora import load_corpora, open_catalog
 from sigverify.evaluation.protocols import PROTOCOLS
 from sigverify.fitting.writers import strangers_to
 from sigverify.synthesis.effects import duration_of, size_of
@@ -69,16 +69,21 @@ def test_an_archive_loads_like_its_folder_and_is_not_counted_twice(folder, packi
     (corpus,) = load_corpora([folder])
     assert [corpus] == load_corpora([archive]) == load_corpora([folder.parent])
     assert [len(sitting) for sitting in corpus.writers[0].sittings] == [3, 1]
+    assert [(each.kind, each.count) for each in open_catalog([folder.parent]).problems] == [("duplicate", 5)]
 
 
 def test_nothing_is_dropped_in_silence(folder, writer):
     with fails(EvaluationError, "no_corpus"):
         load_corpora([folder / "absent"])
     (folder / "again").mkdir()
-    with fails(EvaluationError, "no_corpus", "SVC2004"):
+    (folder / "again" / "scan.png").touch()
+    with fails(EvaluationError, "no_corpus", "Its 1 files, such as scan.png, are not named as in SVC2004"):
         load_corpora([folder / "again"])
+    assert [(each.kind, each.name, each.count) for each in open_catalog([folder]).problems] == [
+        ("unrecognised", "again", 1)
+    ]
     (folder / "again" / "U7S1.TXT").write_text(svc_text(writer.genuine(3)))
-    with fails(EvaluationError, "duplicate", "u7s1"):
+    with fails(EvaluationError, "duplicate", "U7S1.*u7s1"):
         load_corpora([folder])
     (folder / "again" / "U7S1.TXT").write_text("12\n")
     with fails(EvaluationError, "unreadable", "U7S1.TXT.*cut off"):

@@ -1,12 +1,14 @@
-import csv
 import shutil
 
 import pytest
 
 import sigverify as sv
 from sigverify.core.errors import EvaluationError
-from sigverify.evaluation.corpora import load_corpora
-from sigverify.evaluation.report import evaluate
+from sigverify.evaluation.corpora import load_corpora, open_catalog
+from sigverify.evaluation.evaluating import evaluate
+from sigverify.evaluation.protocols import PROTOCOLS
+from sigverify.evaluation.reports.report import report_of
+from sigverify.evaluation.systems import system_of
 from sigverify.synthesis import SyntheticWriter
 from tests.support import fails, svc_text, write_person
 
@@ -44,7 +46,7 @@ def test_it_reads_alike_as_people_really_save_it(folder, writer):
     ("harm", "code", "words"),
     [
         (lambda a: (a / "forged").rename(a / "fakes"), "bad_layout", "fakes"),
-        (lambda a: shutil.rmtree(a / "genuine"), "bad_layout", "no genuine"),
+        (lambda a: shutil.rmtree(a / "genuine"), "too_few_samples", "no genuine"),
         (lambda a: (a / "forged/1.json").rename(a / "genuine/1.json"), "bad_layout", "not both"),
         (lambda a: (a / "forged/notes.txt").write_text("by a colleague"), "unreadable", "notes.txt"),
         (lambda a: shutil.copy(a / "genuine/day1/3.json", a / "forged"), "duplicate", "3.json"),
@@ -61,14 +63,40 @@ def test_one_writer_cannot_be_in_two_corpora(folder):
         load_corpora([folder, shutil.copytree(folder, folder.parent / "again")])
 
 
-def test_a_folders_name_is_no_formula_in_the_score_file(folder, verifier):
-    rows = csv.DictReader(evaluate(load_corpora([folder]), verifier, references=1).scores_csv().splitlines())
-    assert {row["writer"] for row in rows} == {"'=b", "a", "c"}
+def test_a_folder_inside_forged_names_the_kind_and_a_random_one_is_not_skilled(folder, writer):
+    for kind, sample in {"Traced": writer.forgery(1), "zero-effort": SyntheticWriter(9).genuine(0)}.items():
+        (folder / "a" / "forged" / kind).mkdir()
+        sv.write(sample, folder / "a" / "forged" / kind / "1.json")
+    catalog = open_catalog([folder])
+    assert [each.forgery for each in catalog.people[1].forgeries] == ["", "Traced"]
+    assert [each.name for each in catalog.strangers(catalog.people[1], 0)] == ["a/forged/zero-effort/1.json"]
+
+
+def test_what_cannot_be_used_is_named_and_counted(folder):
+    (folder / "a/forged/notes.txt").write_text("by a colleague")
+    shutil.copy(folder / "a/genuine/day1/2.json", folder / "a/genuine/day2/again.json")
+    shutil.copy(folder / "a/genuine/day1/3.json", folder / "a/forged/3.json")
+    (folder / "empty/genuine").mkdir(parents=True)
+    (folder / "README.txt").write_text("x")
+    catalog = open_catalog([folder])
+    assert sorted((each.kind, each.name, each.count) for each in catalog.problems) == [
+        ("duplicate", "a/genuine/day1/3.json", 2),
+        ("duplicate", "a/genuine/day2/again.json", 1),
+        ("too_few_samples", "pilot/empty", 1),
+        ("unreadable", "a/forged/notes.txt", 1),
+        ("unrecognised", "README.txt", 1),
+    ]
+    # Nothing shows whether 3.json is genuine or forged, so it is neither.
+    kept = [each.name.removeprefix("a/") for each in (*catalog.people[1].genuines, *catalog.people[1].forgeries)]
+    assert (kept[:3], kept[-2:]) == (
+        [f"genuine/day1/{n}.json" for n in (1, 2, 4)],
+        ["genuine/day2/1.json", "forged/1.json"],
+    )
 
 
 @pytest.mark.parametrize("protocol", ["cross-session", "retimed", "web"])
 def test_a_dot_is_refused_and_an_untimed_forgery_is_not_accepted(tmp_path, writer, verifier, protocol):
     dot = sv.Trajectory([1] * 9, [1] * 9, range(9))
     write_person(tmp_path / "a", [writer.genuines(6)], [dot, writer.forgery(0).replace(t=None), writer.forgery(1)])
-    report = evaluate(load_corpora([tmp_path]), verifier, protocol=protocol).report
+    report = report_of(*evaluate(open_catalog([tmp_path]), [system_of("ours", verifier.bundle)], PROTOCOLS[protocol]))
     assert (report.trials["skilled"], report.refused_probes, report.outcomes["skilled"]["accept"]) == (3, 1, 0)

@@ -4,12 +4,15 @@ import numpy as np
 import pytest
 
 import sigverify as sv
+from sigverify.evaluation.corpora import open_catalog
+from sigverify.evaluation.evaluating import evaluate
 from sigverify.evaluation.margin import safety_margin
 from sigverify.evaluation.protocols import Split, cross_session
 from sigverify.evaluation.refitting import Refit
-from sigverify.evaluation.report import evaluate
+from sigverify.evaluation.reports.report import report_of
+from sigverify.evaluation.reports.summary import eer_of, outcome_shares
 from sigverify.evaluation.runs import run
-from sigverify.evaluation.summary import eer_of, outcome_shares
+from sigverify.evaluation.systems import baseline, system_of
 from sigverify.models.bundle import Bundle
 from sigverify.synthesis.effects import with_instant_lifts
 
@@ -20,7 +23,7 @@ def trials_of(verifiers, corpus, references=5, strangers=0):
     def protocol(writer, others, count):
         return cross_session(writer, others[:strangers], count)
 
-    return [trial for own in run(verifiers, corpus.writers, protocol, references, with_baseline=False) for trial in own]
+    return run(verifiers, corpus.writers, protocol, references)
 
 
 def for_every_fold(verifier):
@@ -38,8 +41,10 @@ def verifiers(task2):
     return {fold: sv.Verifier(bundle) for fold, bundle in bundles.items()}
 
 
-def test_a_refit_beats_plain_dtw_and_keeps_the_policy(verifiers, task2):
-    report = evaluate([task2], verifiers).report
+def test_a_refit_beats_plain_dtw_and_keeps_the_policy(verifiers, real_files):
+    systems = [system_of("refit", {fold: each.bundle for fold, each in verifiers.items()}), baseline("plain-dtw")]
+    fewer_strangers = cross_session.model_copy(update={"random_forgeries": 20})
+    report = report_of(*evaluate(open_catalog([real_files / "svc2004" / "Task2"]), systems, fewer_strangers))
     assert report.skilled.eer <= 7
     assert report.random.eer <= 0.5
     assert report.skilled.plain_dtw_eer == pytest.approx(10.6, abs=0.3)
@@ -70,8 +75,7 @@ def test_pads_that_do_not_time_their_lifts_admit_no_more_forgers(verifiers, task
         for split in cross_session(writer, [], count):
             yield Split(*([with_instant_lifts(each) for each in group] for group in split))
 
-    trials = [trial for own in run(verifiers, task2.writers, protocol, 5, with_baseline=False) for trial in own]
-    assert outcome_shares(trials)["skilled"]["accept"] <= 2
+    assert outcome_shares(run(verifiers, task2.writers, protocol))["skilled"]["accept"] <= 2
 
 
 def test_no_fold_is_scored_by_a_bundle_that_saw_it(verifiers, task2):

@@ -56,7 +56,7 @@ def test_the_default_names_its_data_and_terms(verifier):
             "damaged",
         ),
         (
-            lambda folder: edit(folder / "manifest.json", lambda content: content.update(format_version=3)),
+            lambda folder: edit(folder / "manifest.json", lambda content: content.update(format_version=4)),
             "newer_version",
         ),
     ],

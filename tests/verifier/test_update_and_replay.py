@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import sigverify as sv
+from sigverify.online.preprocessing import prepare
+from sigverify.online.replay import sketch_of
 from sigverify.synthesis import SyntheticWriter, effects
 from tests.support import bare, codes, fails
 
@@ -26,6 +28,9 @@ COPIES = {
 def well_used(verifier, template, writer):
     """Full of references, and with more samples seen than it can remember."""
     for attempt in range(5, 225):
+        if 45 < attempt < 220:  # A whole update of 30 references is slow, and these add only their sketches.
+            template = replace(template, remembered=template.remembering(sketch_of(prepare(writer.genuine(attempt)))))
+            continue
         template = verifier.update(
             template, writer.genuine(attempt), attested_by="teller 7" if attempt > 40 else None
         ).template

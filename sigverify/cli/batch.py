@@ -1,0 +1,37 @@
+"""`sigverify verify --batch`."""
+
+import json
+import sys
+from collections import Counter
+from pathlib import Path
+
+from sigverify.cli import options
+from sigverify.cli.output import note, printable, say_json
+from sigverify.cli.progress import progress
+from sigverify.core.files import write_atomically
+from sigverify.evaluation.batch import COLUMNS, Settings, results_csv, verify_all
+from sigverify.evaluation.workers import Workers
+
+_WORST_FIRST = ("error", "reject", "review", "accept")
+_JSON_MARK = b'{"results":'
+
+
+def verify_batch(sheet: Path, settings: Settings, workers: Workers, output: Path | None, as_json: bool) -> str:
+    """Gives the worst outcome of any row."""
+    journal = None if output is None else output.with_name(f".{output.name}.unfinished")
+    if output is not None:
+        options.check_replaceable(output, _JSON_MARK if as_json else ",".join(COLUMNS).encode(), "a batch's results")
+    results = list(verify_all(sheet, settings, workers, journal, progress))
+    counts = Counter(str(result["decision"]) for result in results)
+    document = {"results": results, "counts": {outcome: counts[outcome] for outcome in _WORST_FIRST}}
+    if output is not None and journal is not None:
+        write_atomically(
+            output, (json.dumps(document) if as_json else results_csv(results)).encode(errors="backslashreplace")
+        )
+        journal.unlink()
+    elif as_json:
+        say_json(document)
+    else:
+        sys.stdout.writelines(printable(line) + "\n" for line in results_csv(results).split("\r\n")[:-1])
+    note(f"Of {len(results):,}: " + ", ".join(f"{counts[outcome]:,} {outcome}" for outcome in _WORST_FIRST[::-1]) + ".")
+    return next(outcome for outcome in _WORST_FIRST if counts[outcome])

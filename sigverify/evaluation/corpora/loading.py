@@ -1,0 +1,185 @@
+"""Reading every file of the corpora given, once, and naming whatever cannot be used."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path, PurePosixPath
+
+from sigverify.core.device import Device
+from sigverify.core.errors import EvaluationError, FormatError
+from sigverify.core.trajectory import Trajectory
+from sigverify.evaluation.corpora import deepsign, manifest, own_folders, published
+from sigverify.evaluation.corpora.archives import (
+    READ_ERRORS,
+    Member,
+    alone,
+    entries_of,
+    files_under,
+    is_litter,
+    members_of,
+)
+from sigverify.evaluation.corpora.assembling import Found, assembled
+from sigverify.evaluation.corpora.catalog import Catalog
+from sigverify.evaluation.corpora.entries import Listing, Problem
+from sigverify.evaluation.corpora.spool import Spool, digest_of, packed
+from sigverify.evaluation.progress import Progress, silently
+from sigverify.evaluation.sheets import plain
+from sigverify.evaluation.workers import Workers
+from sigverify.fitting.writers import Corpus
+from sigverify.formats import read, read_all
+
+File = tuple[Listing, bool, bytes]
+"""With whether it is the user's own, and its content."""
+
+_FILES_IN_A_JOB, _BYTES_IN_A_JOB = 100, 4_000_000
+_SHEET_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods")
+_KINDS = {"pen": "pen", "stylus": "pen", "finger": "finger", "touch": "finger", "mouse": "mouse"}
+
+
+def _unreadable(name: str, error: Exception) -> Problem:
+    return Problem(
+        kind="unreadable", name=name, message=f"{getattr(error, 'strerror', None) or error}".rstrip(".") + "."
+    )
+
+
+def _content(listing: Listing, own: bool, member: Member, problems: list[Problem]) -> Iterator[File]:
+    try:
+        yield listing, own, member.read()
+    except (*READ_ERRORS, ValueError) as error:
+        problems.append(_unreadable(listing.name, error))
+
+
+def _published_files(root: Path, problems: list[Problem]) -> Iterator[File]:
+    strays: dict[str, list[str]] = {}
+    recognised, earlier = False, len(problems)
+    for file in files_under(root):
+        outer = PurePosixPath(file.relative_to(root).as_posix() if root.is_dir() else file.name)
+        try:
+            for member in members_of(file):
+                name = str(outer / member.path if root.is_dir() or not member.path.parts else member.path)
+                if any(map(is_litter, member.path.parts)):
+                    continue
+                if listing := published.listing_of(name, PurePosixPath(file.absolute().as_posix()) / member.path):
+                    recognised = True
+                    yield from _content(listing, False, member, problems)
+                else:
+                    strays.setdefault(
+                        outer.parts[0] if len(outer.parts) > 1 or member.path.parts else "top folder", []
+                    ).append(name)
+        except READ_ERRORS as error:
+            problems.append(_unreadable(str(outer), error))
+    names = [name for own in strays.values() for name in own]
+    if not recognised and len(problems) == earlier:
+        example = f", such as {names[0]}," if names else ""
+        raise EvaluationError(
+            "no_corpus",
+            f"{root} is in no known layout. Its {len(names)} files{example} are not named as in {published.NAMES}, "
+            f"and it has no folder WRITER/genuine and no {manifest.FILE_NAME}.",
+        )
+    for group, own in strays.items():
+        message = f"{own[0]}{' and others' * (len(own) > 1)}."
+        problems.append(Problem(kind="unrecognised", name=group, message=message, count=len(own), harmless=True))
+
+
+def _own_listings(path: Path, problems: list[Problem]) -> list[tuple[Listing, Path]] | None:
+    sheets = [each for each in entries_of(path) if each.name.lower() == manifest.FILE_NAME] if path.is_dir() else []
+    if path.is_file() and path.suffix.lower() in _SHEET_SUFFIXES and not published.listing_of("", PurePosixPath(path)):
+        sheets = [path]
+    if sheets:
+        return list(manifest.listings_in(sheets[0]))
+    if not own_folders.has_writers_folders(path):
+        return None
+    for loose in (each for each in entries_of(path) if not each.is_dir()):
+        problems.append(
+            Problem(kind="unrecognised", name=loose.name, message="It is in no writer's folder.", harmless=True)
+        )
+    return list(own_folders.listings_in(path))
+
+
+def _files(paths: list[Path], problems: list[Problem]) -> Iterator[File]:
+    names = set[str]()
+    for path in paths:
+        if not path.exists():
+            raise EvaluationError("no_corpus", f"There is no folder or archive {path}.")
+        listings = _own_listings(path, problems)
+        if listings is None:
+            yield from _published_files(path, problems)
+            continue
+        if not listings:
+            raise EvaluationError("no_corpus", f"{path} lists no signature.")
+        if (name := listings[0][0].place.corpus) in (*names, *published.SOURCES, published.SVC, published.MCYT):
+            raise EvaluationError("duplicate", f"Another corpus has the name {name}. Rename {path}.")
+        names.add(name)
+        for listing, file in listings:
+            if file.is_dir() and not listing.place.order:
+                problems.append(
+                    Problem(kind="too_few_samples", name=f"{name}/{listing.name}", message="Its folders are empty.")
+                )
+            else:
+                yield from _content(listing, True, alone(file), problems)
+
+
+def _in_jobs(files: Iterator[File]) -> Iterator[list[File]]:
+    job: list[File] = []
+    for file in files:
+        job.append(file)
+        if len(job) == _FILES_IN_A_JOB or sum(len(data) for _, _, data in job) > _BYTES_IN_A_JOB:
+            yield job
+            job = []
+    yield job
+
+
+def _samples_in(listing: Listing, own: bool, data: bytes) -> list[Trajectory]:
+    if own:
+        return read_all(data, device=_KINDS.get(plain(listing.device)))
+    return [deepsign.read(data, listing) if listing.place.corpus in deepsign.CORPORA else read(data)]
+
+
+def _device_of(sample: Trajectory) -> str:
+    if isinstance(sample.device, Device):
+        return sample.device.name or sample.device.kind.value
+    return sample.device.value if sample.device else "unknown"
+
+
+def _parsed(job: list[File]) -> list[tuple[Found, bytes] | Problem]:
+    results: list[tuple[Found, bytes] | Problem] = []
+    for listing, own, data in job:
+        try:
+            samples = _samples_in(listing, own, data)
+        except FormatError as error:
+            results.append(_unreadable(listing.name, error))
+            continue
+        for number, sample in enumerate(samples, 1):
+            place = listing.place
+            if place.corpus == published.SVC:
+                # The two tasks use the same names, and only the second records more than position.
+                richer = {"pressure", "azimuth", "altitude"} & set(sample.channels)
+                place = place._replace(corpus="svc2004-task2" if richer else "svc2004-task1")
+            known = listing._replace(place=place, device=listing.device or _device_of(sample))
+            part = number if len(samples) > 1 else 0
+            results.append((Found(known, own, part, digest_of(sample), hashlib.sha256(data).digest()), packed(sample)))
+    return results
+
+
+def open_catalog(paths: Iterable[Path], workers: Workers | None = None, progress: Progress = silently) -> Catalog:
+    """Every corpus in these folders, archives and manifests. What cannot be used is in its `problems`."""
+    spool, found, unopened, unparsed = Spool(), [], list[Problem](), []
+    jobs = _in_jobs(_files(list(dict.fromkeys(paths)), unopened))
+    for results in progress((workers or Workers()).here.map(_parsed, jobs, few=16), "Reading", None):
+        for result in results:
+            if isinstance(result, Problem):
+                unparsed.append(result)
+            else:
+                found.append(result[0]._replace(stored=spool.add(result[1])))
+    catalog = assembled(found, [*unopened, *unparsed], spool)
+    if not catalog.corpora:
+        first = next(each for each in catalog.problems if not each.harmless)
+        count = sum(each.count for each in catalog.problems if not each.harmless)
+        raise EvaluationError(
+            first.kind, f"No signature can be used. Of {count} problems, the first: {first.name}: {first.message}"
+        )
+    return catalog
+
+
+def load_corpora(paths: Iterable[Path]) -> list[Corpus]:
+    """In memory, and with an error if any signature cannot be used."""
+    return open_catalog(paths).whole().in_memory()

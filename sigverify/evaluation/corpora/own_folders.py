@@ -1,0 +1,47 @@
+"""A user's own corpus as folders: WRITER/genuine/[SITTING/]FILE and WRITER/forged/FILE."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from sigverify.core.errors import EvaluationError
+from sigverify.evaluation.corpora.archives import entries_of, files_under
+from sigverify.evaluation.corpora.entries import FORGED, Listing, Place, sitting_for
+
+_GENUINE, _FORGED = "genuine", "forged"
+
+
+def _folders(folder: Path) -> list[Path]:
+    return [each for each in entries_of(folder) if each.is_dir()]
+
+
+def has_writers_folders(path: Path) -> bool:
+    return path.is_dir() and any(each.name.lower() == _GENUINE for own in _folders(path) for each in _folders(own))
+
+
+def _parts_of(writer: Path) -> Iterator[tuple[int, str, Path]]:
+    """The sitting's number, its name and its folder."""
+    sittings = 0
+    for part in entries_of(writer):
+        if not part.is_dir() or part.name.lower() not in (_GENUINE, _FORGED):
+            raise EvaluationError("bad_layout", f"{part}: a writer's folder holds only the folders genuine and forged.")
+        if part.name.lower() == _FORGED:
+            yield FORGED, "", part
+        elif 0 < len(_folders(part)) < len(entries_of(part)):
+            raise EvaluationError("bad_layout", f"{part} must hold files, or a folder for each sitting, but not both.")
+        else:
+            for folder in _folders(part) or [part]:
+                yield sittings, "" if folder == part else folder.name, folder
+                sittings += 1
+
+
+def listings_in(root: Path) -> Iterator[tuple[Listing, Path]]:
+    """A folder inside `forged` names the kind of forgery."""
+    corpus = root.resolve().name
+    for writer in _folders(root):
+        files = [(*part, file) for part in _parts_of(writer) for file in files_under(part[-1])]
+        if not files:
+            yield Listing(writer.name, Place(corpus, writer.name, 0, ())), writer
+        for order, (number, name, folder, file) in enumerate(files):
+            kind = "".join(file.relative_to(folder).parts[:-1][:1]) if number == FORGED else ""
+            place = Place(corpus, writer.name, sitting_for(kind) if number == FORGED else number, (order,))
+            yield Listing(file.relative_to(root).as_posix(), place, name, forgery=kind), file

@@ -1,0 +1,45 @@
+"""Samples kept in a nameless temporary file, so that a corpus of any size takes little memory."""
+
+import hashlib
+import json
+import tempfile
+import threading
+
+import numpy as np
+
+from sigverify.core.device import Device
+from sigverify.core.trajectory import Trajectory
+
+
+def packed(sample: Trajectory) -> bytes:
+    device = vars(sample.device) if isinstance(sample.device, Device) else sample.device
+    channels = np.array([getattr(sample, name) for name in sample.channels], np.float64)
+    return json.dumps([sample.channels, device]).encode() + b"\n" + channels.tobytes()
+
+
+def unpacked(data: bytes) -> Trajectory:
+    head, _, body = data.partition(b"\n")
+    names, device = json.loads(head)
+    channels = dict(zip(names, np.frombuffer(body).reshape(len(names), -1), strict=True))
+    return Trajectory(**channels, device=Device(**device) if isinstance(device, dict) else device)
+
+
+def digest_of(sample: Trajectory) -> str:
+    return hashlib.sha256(b"".join(getattr(sample, name).tobytes() for name in sample.channels)).hexdigest()
+
+
+class Spool:
+    def __init__(self) -> None:
+        self._file, self._lock = tempfile.TemporaryFile(), threading.Lock()  # noqa: SIM115
+
+    def add(self, data: bytes) -> tuple[int, int]:
+        with self._lock:
+            return self._file.seek(0, 2), self._file.write(data)
+
+    def get(self, start: int, size: int) -> bytes:
+        with self._lock:
+            self._file.seek(start)
+            return self._file.read(size)
+
+    def __del__(self) -> None:
+        self._file.close()

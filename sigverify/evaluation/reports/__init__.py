@@ -1,0 +1,1 @@
+"""From trials to figures, and those as JSON and as a page."""

@@ -1,0 +1,70 @@
+"""The folder in which a run keeps its record, its scores and its reports."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from sigverify.core.errors import EvaluationError
+from sigverify.core.files import write_atomically
+from sigverify.evaluation.run_record import RunRecord
+from sigverify.evaluation.trials import Trial, scores_csv, trials_in
+
+RECORD, SCORES, JOURNAL = "evaluation.json", "scores.csv", "unfinished.jsonl"
+JSON_REPORT, HTML_REPORT = "report.json", "report.html"
+
+
+class _Stored(BaseModel):
+    run: RunRecord
+    trials: int
+    """How many there are to be."""
+
+
+def _stored_in(folder: Path) -> _Stored:
+    try:
+        return _Stored.model_validate_json((folder / RECORD).read_bytes())
+    except (OSError, ValidationError):
+        raise EvaluationError("no_run", f"{folder} is not the folder of a run of sigverify evaluate.") from None
+
+
+def check_usable(folder: Path) -> None:
+    """Before any work is done."""
+    if not folder.parent.is_dir():
+        raise EvaluationError("no_folder", f"There is no folder {folder.parent} to keep the run in.")
+    others = folder.exists() and (folder.is_file() or any(each.name[0] != "." for each in folder.iterdir()))
+    if others and not (folder / RECORD).exists():
+        raise EvaluationError("other_run", f"{folder} holds other files. Name a new folder.")
+
+
+def begin(folder: Path, record: RunRecord, trials: int) -> None:
+    """A folder serves one run only, so that no result is ever replaced by another."""
+    check_usable(folder)
+    if (folder / RECORD).exists():
+        earlier = _stored_in(folder).run
+        if changed := [name for name, value in record if getattr(earlier, name) != value and name != "problems"]:
+            raise EvaluationError(
+                "other_run", f"{folder} is from a run that differs in: {', '.join(changed)}. Name another folder."
+            )
+    folder.mkdir(mode=0o700, exist_ok=True)
+    write_atomically(folder / RECORD, _Stored(run=record, trials=trials).model_dump_json(indent=2).encode())
+
+
+def finish(folder: Path, record: RunRecord, trials: Sequence[Trial]) -> None:
+    write_atomically(folder / SCORES, scores_csv(trials, record.system_names))
+    (folder / JOURNAL).unlink(missing_ok=True)
+
+
+def is_finished(folder: Path) -> bool:
+    return (folder / SCORES).exists()
+
+
+def finished_run(folder: Path) -> tuple[RunRecord, list[Trial]]:
+    stored = _stored_in(folder)
+    if not is_finished(folder):
+        raise EvaluationError("no_run", f"The run in {folder} has not finished. Give its command again.")
+    trials = trials_in(folder / SCORES, stored.run.system_names)
+    if len(trials) != stored.trials:
+        raise EvaluationError(
+            "damaged", f"{folder / SCORES} has {len(trials)} trials, not the {stored.trials} of its run."
+        )
+    return stored.run, trials

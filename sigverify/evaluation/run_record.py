@@ -1,0 +1,37 @@
+"""What a run was: all that a report needs beside the scores."""
+
+from pydantic import BaseModel
+
+from sigverify.core.policy import Policy
+from sigverify.evaluation.corpora.entries import Problem
+from sigverify.evaluation.protocols import Protocol
+
+
+class SystemRecord(BaseModel):
+    name: str
+    ids: list[str]
+    calibrated: bool
+    has_networks: bool
+    seen_writers: dict[str, int]
+    """By corpus, how many of the scored writers it was fitted on. Any at all flatter its figures."""
+
+
+class RunRecord(BaseModel):
+    version: str
+    protocol: str
+    definition: Protocol | None
+    """None for a trial list."""
+    references: int | None
+    """None if a trial list has several numbers of them."""
+    seed: int
+    policy: Policy
+    systems: list[SystemRecord]
+    """The first is the one under test."""
+    refitted: bool
+    """Whether each fold was scored by a bundle of its own."""
+    checksums: dict[str, str]
+    problems: list[Problem]
+
+    @property
+    def system_names(self) -> list[str]:
+        return [system.name for system in self.systems]

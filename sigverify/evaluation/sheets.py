@@ -1,0 +1,101 @@
+"""Lists that people keep in a spreadsheet: a header row that names the columns, then one row for each thing."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from sigverify.core.errors import EvaluationError, FormatError
+from sigverify.core.limits import MAX_PEN_FILE_BYTES
+from sigverify.formats import Source
+
+_DELIMITERS = ",;\t|"
+_MOST_TITLE_ROWS = 40
+_FORMULA_STARTS = ("=", "+", "-", "@", "'")
+
+
+class Row(NamedTuple):
+    sheet: Path
+    line: int
+    cells: dict[str, list[str]]
+
+    def __str__(self) -> str:
+        return f"{self.sheet}, line {self.line}"
+
+    def get(self, column: str) -> str:
+        return next(iter(self.cells.get(column, ())), "")
+
+    def need(self, column: str) -> str:
+        if not self.get(column):
+            raise EvaluationError("bad_sheet", f"{self}: the {column} is missing.")
+        return self.get(column)
+
+    def path(self, column: str) -> Path:
+        """From the sheet's own folder, with either kind of slash."""
+        return self.sheet.parent / self.need(column).replace("\\", "/")
+
+
+def plain(text: str) -> str:
+    """`Writer ID`, `writer_id` and `WriterId` are one name."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", text).casefold())
+
+
+def inert(text: str) -> str:
+    """A spreadsheet would run a name that starts like a formula. `removeprefix("'")` undoes this."""
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) or text.startswith(("\t", "\r")) else text
+
+
+def _records(text: str, delimiter: str, path: Path) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    try:
+        for record in reader:
+            if any(cell.strip() for cell in record):
+                yield reader.line_num, [cell.strip() for cell in record]
+    except csv.Error as error:
+        raise EvaluationError("bad_sheet", f"{path}, line {reader.line_num}: {error}.") from None
+
+
+def _text_of(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            source = Source(file.read(MAX_PEN_FILE_BYTES + 1))
+    except (OSError, FormatError) as error:
+        raise EvaluationError("bad_sheet", f"{path}: {getattr(error, 'strerror', error)}") from None
+    if source.binary.startswith((b"PK\3\4", b"\xd0\xcf")):
+        raise EvaluationError("bad_sheet", f"{path} is a workbook. Save it as CSV.")
+    return source.text.rstrip("\x1a")
+
+
+def rows_of(path: Path, required: Mapping[str, str], optional: Mapping[str, str], repeatable: str = "") -> list[Row]:
+    """Each column is given by a pattern for its `plain` name. Columns of other names may hold anything."""
+    text, patterns = _text_of(path), {**required, **optional}
+
+    def column_of(heading: str) -> str | None:
+        return next((name for name, pattern in patterns.items() if re.fullmatch(pattern, plain(heading))), None)
+
+    for delimiter in _DELIMITERS:
+        records = _records(text, delimiter, path)
+        for _, (line, headings) in zip(range(_MOST_TITLE_ROWS), records, strict=False):
+            columns = list(map(column_of, headings))
+            if set(required) <= set(columns):
+                if twice := [name for name in patterns if name != repeatable and columns.count(name) > 1]:
+                    raise EvaluationError(
+                        "bad_sheet", f"{path}, line {line}: two columns give the {twice[0]}. Keep one."
+                    )
+                return [_row(path, number, columns, cells) for number, cells in records if cells != headings]
+    raise EvaluationError("bad_sheet", f"{path} has no header row with the columns {', '.join(required)}.")
+
+
+def _row(path: Path, line: int, columns: list[str | None], cells: list[str]) -> Row:
+    if any(cells[len(columns) :]):
+        raise EvaluationError(
+            "bad_sheet", f"{path}, line {line}: there are more cells than columns. Quote the odd one."
+        )
+    row = Row(path, line, {})
+    for column, cell in zip(columns, cells, strict=False):
+        if column and cell:
+            row.cells.setdefault(column, []).append(cell)
+    return row

@@ -1,0 +1,139 @@
+"""`sigverify evaluate` and `report`, on a small synthetic corpus."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from tests.support import ROOT, assert_error, command, svc_text
+
+pytestmark = pytest.mark.slow
+SIGVERIFY = [sys.executable, "-m", "sigverify"]
+
+
+@pytest.fixture(scope="module")
+def first(pilot, tmp_path_factory):
+    """A run on one process: its folder, and what it printed."""
+    folder = tmp_path_factory.mktemp("runs") / "one"
+    return folder, command("evaluate", pilot, "-o", folder, "--jobs", 1, check=True).stdout
+
+
+def test_the_readmes_command_gives_the_same_figures_again_and_says_how(first, tmp_path):
+    line = re.search(
+        r"^python (examples/pilot_corpus.py pilot) && sigverify (.*)$", (ROOT / "README.md").read_text(), re.MULTILINE
+    )
+    subprocess.run([sys.executable, ROOT / line[1].split()[0], line[1].split()[1]], cwd=tmp_path, check=True)
+    assert command(*line[2].split(), "--jobs", 2, cwd=tmp_path, check=True).stdout == first[1]
+    for name in ("scores.csv", "report.json", "report.html"):
+        assert (tmp_path / "run" / name).read_bytes() == (first[0] / name).read_bytes()
+    for stated in ("cross-session, 5 references, seed 0", r"Bundle: default-\w{12}", r"pilot \w{16}", "sigverify 0."):
+        assert re.search(stated, first[1])
+        assert re.search(stated.removeprefix("Bundle: "), (first[0] / "report.html").read_text())
+
+
+def test_a_killed_run_goes_on_and_gives_the_same_scores(first, pilot, tmp_path):
+    arguments, journal = ["evaluate", str(pilot), "-o", str(tmp_path / "run")], tmp_path / "run" / "unfinished.jsonl"
+    with subprocess.Popen([*SIGVERIFY, *arguments, "--jobs", "2"], start_new_session=True) as killed:
+        while killed.poll() is None and not (journal.exists() and journal.read_bytes().count(b"\n") >= 3):
+            time.sleep(0.01)
+        os.killpg(killed.pid, signal.SIGKILL)
+    assert_error(command("report", tmp_path / "run"), "no_run", "not finished")
+    # A mark in the finished part shows that it is not scored again. The last line is cut, as a kill may leave it.
+    journal.write_bytes(journal.read_bytes().replace(b'"pen"', b'"kept"', 1)[:-20])
+    command(*arguments, "--jobs", 1, check=True)
+    scores = (tmp_path / "run" / "scores.csv").read_bytes()
+    assert (scores.count(b"kept"), scores.replace(b"kept", b"pen")) == (1, (first[0] / "scores.csv").read_bytes())
+    assert not journal.exists()
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """A scheduler and two worker processes, on loopback."""
+    from distributed import LocalCluster
+
+    with LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+        local_directory=tmp_path,
+    ) as running:
+        yield running
+
+
+def test_a_dask_cluster_gives_the_same_scores(first, pilot, cluster, tmp_path):
+    command(
+        "evaluate", pilot, "--scores", tmp_path / "scores.csv", "--scheduler", cluster.scheduler_address, check=True
+    )
+    assert (tmp_path / "scores.csv").read_bytes() == (first[0] / "scores.csv").read_bytes()
+    with cluster.get_client() as client:
+        done = client.run(lambda dask_worker: dask_worker.state.executed_count)
+    assert (len(done), min(done.values()) > 0, sum(done.values())) == (2, True, 12)
+
+
+def test_reports_come_from_the_score_file_and_a_folder_serves_one_run(first, pilot, tmp_path):
+    copy = shutil.copytree(first[0], tmp_path / "run")
+    assert json.loads(command("report", copy, "--json").stdout) == json.loads((copy / "report.json").read_text())
+    assert_error(
+        command("evaluate", pilot, "-o", copy, "--seed", 1, "--references", 3), "other_run", "references, seed"
+    )
+    (copy / "scores.csv").write_text((copy / "scores.csv").read_text().replace(",accept,", ",reject,"))
+    assert json.loads(command("report", copy, "--json").stdout)["outcomes"]["genuine"]["accept"] == 0
+    assert_error(command("evaluate", pilot, "-o", pilot), "other_run", "other files")
+
+
+@pytest.fixture(scope="module")
+def small(tmp_path_factory, signed):
+    folder = tmp_path_factory.mktemp("corpus")
+    for number in (1, 4, 104):
+        for attempt in (1, 2, 3, 4, 5, 11, 12, 21, 22):
+            (folder / f"U{number}S{attempt}.TXT").write_text(svc_text(signed(number, attempt, attempt > 20)))
+    (folder / "U200S1.TXT").write_text(svc_text(signed(200, 0)))
+    shutil.copy(folder / "U1S1.TXT", folder / "U1S13.TXT")
+    (folder / "U4S13.TXT").write_text("12\n")
+    return folder
+
+
+def test_comparisons_and_all_that_was_left_out(small):
+    others = ["gru", "synthetic:dtw", "dtaidistance", "duration", f"{ROOT}/examples/own_matcher.py:VelocityDtw"]
+    done = command("evaluate", small, "--json", *(f"--compare={each}" for each in others), check=True)
+    report = json.loads(done.stdout)
+    assert (report["skilled"]["eer"], report["trials"]["genuine"], report["trials"]["skilled"]) == (0, 6, 6)
+    assert list(report["comparisons"]) == ["plain-dtw", *others]
+    assert all(each["corpora"]["svc2004-task2"]["skilled_eer"]["value"] < 40 for each in report["comparisons"].values())
+    assert [each["seen_writers"] for each in report["systems"][:4]] == [
+        {"svc2004-task2": 2},
+        {},
+        {"svc2004-task2": 2},
+        {},
+    ]
+    assert report["problem_counts"] == {"unreadable": 1, "duplicate": 1, "too_few_samples": 1}
+    assert [
+        words
+        for words in ("U4S13", "U1S13", "task2/200", "fitted on 2 of", "train --folds")
+        if words not in done.stderr
+    ] == []
+
+
+def test_it_refuses_what_it_cannot_do(small, tmp_path):
+    (tmp_path / "nan.py").write_text(
+        "class Broken:\n    id = 'a'\n    def enroll(self, references): pass\n"
+        "    def compare(self, state, probe): return type('', (), {'distances': [float('nan')]})\n"
+    )
+    for arguments, code, words in (
+        (["--strict"], "unreadable", "U4S13"),
+        (["--refit", "--bundle", "default"], "seen_writers", "train --folds"),
+        (["--refit"], "too_little_data", "300 skilled"),
+        (["--references", 20], "too_little_data", "4 have too few"),
+        (["--protocol", "easy"], "unknown_protocol", "cross-session"),
+        (["--compare", "best"], "unknown_system", "blstm"),
+        (["--compare", f"{tmp_path}/nan.py:Broken", "--matcher", "dtw"], "bad_matcher", "finite"),
+    ):
+        assert_error(command("evaluate", small, *arguments), code, words)
