@@ -90,9 +90,7 @@ def updating(verifiers, writers):
     print_table("SVC2004 Task 2 with update", ["Probes", "Accepted %", "Admitted"], rows)
 
 
-def main():
-    given = arguments(__doc__, fitted="The checkpoints of train --folds, or a bundle that has not seen Task 2.")
-    verifiers, writers = verifiers_in(given.fitted), task2_writers(given.data)
+def stress(verifiers, writers):
     cases = {
         "5 references": (cross_session, 5),
         "10 references": (cross_session, 10),
@@ -116,4 +114,7 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    given = arguments(__doc__, fitted="The checkpoints of train --folds.", unaware="A bundle that has not seen Task 2.")
+    for fitted in (given.fitted, given.unaware):
+        print(f"\n# {fitted.name}")
+        stress(verifiers_in(fitted), task2_writers(given.data))

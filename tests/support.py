@@ -1,4 +1,5 @@
 import contextlib
+import io
 import subprocess
 import sys
 from pathlib import Path
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 
 import sigverify as sv
+from sigverify.cli import main
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -32,10 +34,26 @@ def bare(sample, **changes):
     return sample.replace(**{"pressure": None, "azimuth": None, "altitude": None} | changes)
 
 
-def command(*arguments, **options):
+def process(*arguments, **options):
     return subprocess.run(
         [sys.executable, "-m", "sigverify", *map(str, arguments)], capture_output=True, text=True, **options
     )
+
+
+def command(*arguments, cwd=".", check=False):
+    """As `process`, but in this one, which saves seconds of importing each time."""
+    words, status = ["sigverify", *map(str, arguments)], 0
+    printed = [io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2)]
+    with pytest.MonkeyPatch.context() as patch, contextlib.chdir(cwd):
+        for name, value in zip(("argv", "stdout", "stderr"), (words, *printed), strict=True):
+            patch.setattr(sys, name, value)
+        try:
+            main()
+        except SystemExit as stop:
+            status = stop.code
+    done = subprocess.CompletedProcess(words, status, *(each.buffer.getvalue().decode() for each in printed))
+    assert not (check and status), done.stderr
+    return done
 
 
 def assert_error(done, code, words=""):

@@ -7,10 +7,11 @@ from pydantic import BaseModel, ValidationError
 
 from sigverify.core.errors import EvaluationError
 from sigverify.core.files import write_atomically
+from sigverify.evaluation.corpora.entries import RUN_RECORD
 from sigverify.evaluation.run_record import RunRecord
 from sigverify.evaluation.trials import Trial, scores_csv, trials_in
 
-RECORD, SCORES, JOURNAL = "evaluation.json", "scores.csv", "unfinished.jsonl"
+RECORD, SCORES, JOURNAL = RUN_RECORD, "scores.csv", "unfinished.jsonl"
 JSON_REPORT, HTML_REPORT = "report.json", "report.html"
 
 
@@ -39,7 +40,7 @@ def check_usable(folder: Path) -> None:
 def begin(folder: Path, record: RunRecord, trials: int) -> None:
     """A folder serves one run only, so that no result is ever replaced by another."""
     check_usable(folder)
-    if (folder / RECORD).exists():
+    if any(path.exists() and path.stat().st_size for path in (folder / SCORES, folder / JOURNAL)):
         earlier = _stored_in(folder).run
         if changed := [name for name, value in record if getattr(earlier, name) != value and name != "problems"]:
             raise EvaluationError(

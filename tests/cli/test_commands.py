@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import sigverify as sv
-from tests.support import assert_error, command, write_signatures
+from tests.support import assert_error, command, process, write_signatures
 
 
 @pytest.fixture
@@ -44,7 +44,7 @@ def test_the_exit_status_is_the_decision(stored, writer, tmp_path):
     probes = {"accept": writer.genuine(5), "reject": writer.forgery(0), "review": writer.genuine(5).replace(t=None)}
     before = stored.read_bytes()
     for path, status in zip(write_signatures(tmp_path, probes), (0, 1, 3), strict=True):
-        done = command("verify", stored, path, "--json")
+        done = process("verify", stored, path, "--json")
         assert (done.returncode, json.loads(done.stdout)["decision"]) == (status, path.stem)
     assert stored.read_bytes() == before
 
@@ -112,7 +112,7 @@ def test_an_output_never_replaces_a_signature(references):
 def test_a_write_that_fails_midway_leaves_the_old_template(references, stored):
     before, files = stored.read_bytes(), set(stored.parent.iterdir())
     assert command("enroll", "-o", stored.parent / "warm", *references[:3]).returncode == 0
-    done = command(
+    done = process(
         "enroll",
         "-o",
         stored,

@@ -11,7 +11,7 @@ import time
 
 import pytest
 
-from tests.support import ROOT, assert_error, command, svc_text
+from tests.support import ROOT, assert_error, command, process, svc_text
 
 pytestmark = pytest.mark.slow
 SIGVERIFY = [sys.executable, "-m", "sigverify"]
@@ -29,7 +29,7 @@ def test_the_readmes_command_gives_the_same_figures_again_and_says_how(first, tm
         r"^python (examples/pilot_corpus.py pilot) && sigverify (.*)$", (ROOT / "README.md").read_text(), re.MULTILINE
     )
     subprocess.run([sys.executable, ROOT / line[1].split()[0], line[1].split()[1]], cwd=tmp_path, check=True)
-    assert command(*line[2].split(), "--jobs", 2, cwd=tmp_path, check=True).stdout == first[1]
+    assert process(*line[2].split(), "--jobs", 2, cwd=tmp_path, check=True).stdout == first[1]
     for name in ("scores.csv", "report.json", "report.html"):
         assert (tmp_path / "run" / name).read_bytes() == (first[0] / name).read_bytes()
     for stated in ("cross-session, 5 references, seed 0", r"Bundle: default-\w{12}", r"pilot \w{16}", "sigverify 0."):

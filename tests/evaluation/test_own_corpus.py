@@ -1,3 +1,5 @@
+import json
+import os
 import shutil
 
 import pytest
@@ -10,7 +12,7 @@ from sigverify.evaluation.protocols import PROTOCOLS
 from sigverify.evaluation.reports.report import report_of
 from sigverify.evaluation.systems import system_of
 from sigverify.synthesis import SyntheticWriter
-from tests.support import fails, svc_text, write_person
+from tests.support import command, fails, svc_text, write_person
 
 
 @pytest.fixture
@@ -56,6 +58,13 @@ def test_nothing_is_dropped_or_mislabelled_in_silence(folder, harm, code, words)
     harm(folder / "a")
     with fails(EvaluationError, code, words):
         load_corpora([folder])
+
+
+def test_a_name_in_an_old_encoding_and_a_run_kept_inside_the_corpus(folder):
+    (folder / "c").rename(folder / os.fsdecode(b"M\xfcller"))
+    for _ in range(2):
+        done = command("evaluate", folder, "-o", folder / "run", "--references", 1, "--json", check=True)
+    assert list(json.loads(done.stdout)["corpora"]["pilot"]["breakdowns"]["writer"]) == ["=b", "a", "M\\udcfcller"]
 
 
 def test_one_writer_cannot_be_in_two_corpora(folder):

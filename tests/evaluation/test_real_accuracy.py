@@ -37,7 +37,9 @@ def task2(corpora):
 
 @pytest.fixture(scope="module")
 def verifiers(task2):
-    bundles = Refit([task2], Bundle.load("synthetic")).bundles_by_fold()
+    with pytest.MonkeyPatch.context() as patch:  # Only the numbers of references that are scored below.
+        patch.setattr("sigverify.fitting.trials.DRAWS_BY_REFERENCES", {1: 2, 5: 2})
+        bundles = Refit([task2], Bundle.load("synthetic")).bundles_by_fold()
     return {fold: sv.Verifier(bundle) for fold, bundle in bundles.items()}
 
 

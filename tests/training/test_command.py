@@ -18,12 +18,17 @@ from tests.support import FIXTURES, assert_error, bare, command, write_person
 pytestmark = pytest.mark.slow
 
 
+def brief(sample):
+    """Played faster, since matching takes time with the square of the length."""
+    return bare(sample, t=0.6 * sample.t)
+
+
 @pytest.fixture(scope="module")
 def corpus(tmp_path_factory):
     folder = tmp_path_factory.mktemp("data") / "branch"
     for number in range(30):
         sittings, forgeries = invent_person(5 * number + 504)
-        write_person(folder / f"customer{number}", [map(bare, own[:8]) for own in sittings], map(bare, forgeries))
+        write_person(folder / f"customer{number}", [map(brief, own[:8]) for own in sittings], map(brief, forgeries))
     return folder
 
 

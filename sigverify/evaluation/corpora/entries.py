@@ -8,6 +8,8 @@ from pydantic import BaseModel
 
 FORGED, RANDOM = -1, -2
 """In place of a sitting's number."""
+RUN_RECORD = "evaluation.json"
+"""A folder with this file holds a run's results, and is no writer's."""
 
 ProblemKind = Literal["unrecognised", "unreadable", "duplicate", "too_few_samples"]
 
@@ -68,3 +70,8 @@ def sitting_for(kind_of_forgery: str) -> int:
     """A forger who never saw the signature must not count as skilled: that would loosen thresholds."""
     unskilled = re.search(r"random|zero.?effort|unskilled|simple|blind", kind_of_forgery, re.IGNORECASE)
     return RANDOM if unskilled else FORGED
+
+
+def legible(name: str) -> str:
+    """A file's name may be bytes of no known encoding, which no report could hold."""
+    return name.encode(errors="backslashreplace").decode()

@@ -19,7 +19,7 @@ from sigverify.evaluation.corpora.archives import (
 )
 from sigverify.evaluation.corpora.assembling import Found, assembled
 from sigverify.evaluation.corpora.catalog import Catalog
-from sigverify.evaluation.corpora.entries import Listing, Problem
+from sigverify.evaluation.corpora.entries import Listing, Problem, legible
 from sigverify.evaluation.corpora.spool import Spool, digest_of, packed
 from sigverify.evaluation.progress import Progress, silently
 from sigverify.evaluation.sheets import plain
@@ -52,10 +52,10 @@ def _published_files(root: Path, problems: list[Problem]) -> Iterator[File]:
     strays: dict[str, list[str]] = {}
     recognised, earlier = False, len(problems)
     for file in files_under(root):
-        outer = PurePosixPath(file.relative_to(root).as_posix() if root.is_dir() else file.name)
+        outer = PurePosixPath(legible(file.relative_to(root).as_posix() if root.is_dir() else file.name))
         try:
             for member in members_of(file):
-                name = str(outer / member.path if root.is_dir() or not member.path.parts else member.path)
+                name = legible(str(outer / member.path if root.is_dir() or not member.path.parts else member.path))
                 if any(map(is_litter, member.path.parts)):
                     continue
                 if listing := published.listing_of(name, PurePosixPath(file.absolute().as_posix()) / member.path):
@@ -90,7 +90,9 @@ def _own_listings(path: Path, problems: list[Problem]) -> list[tuple[Listing, Pa
         return None
     for loose in (each for each in entries_of(path) if not each.is_dir()):
         problems.append(
-            Problem(kind="unrecognised", name=loose.name, message="It is in no writer's folder.", harmless=True)
+            Problem(
+                kind="unrecognised", name=legible(loose.name), message="It is in no writer's folder.", harmless=True
+            )
         )
     return list(own_folders.listings_in(path))
 

@@ -9,7 +9,7 @@ from datetime import date
 from pathlib import Path
 
 from sigverify.core.errors import EvaluationError
-from sigverify.evaluation.corpora.entries import Listing, Place, natural, sitting_for
+from sigverify.evaluation.corpora.entries import Listing, Place, legible, natural, sitting_for
 from sigverify.evaluation.sheets import Row, plain, rows_of
 
 FILE_NAME = "manifest.csv"
@@ -65,7 +65,7 @@ def _is_genuine(row: Row) -> bool:
 
 
 def listings_in(sheet: Path) -> Iterator[tuple[Listing, Path]]:
-    corpus = sheet.resolve().parent.name if sheet.name.lower() == FILE_NAME else sheet.stem
+    corpus = legible(sheet.resolve().parent.name if sheet.name.lower() == FILE_NAME else sheet.stem)
     rows, by_writer = rows_of(sheet, _REQUIRED, _OPTIONAL), defaultdict(list)
     for row in rows:
         by_writer[" ".join(unicodedata.normalize("NFKC", row.need("writer")).casefold().split())].append(row)

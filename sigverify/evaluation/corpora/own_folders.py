@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sigverify.core.errors import EvaluationError
 from sigverify.evaluation.corpora.archives import entries_of, files_under
-from sigverify.evaluation.corpora.entries import FORGED, Listing, Place, sitting_for
+from sigverify.evaluation.corpora.entries import FORGED, RUN_RECORD, Listing, Place, legible, sitting_for
 
 _GENUINE, _FORGED = "genuine", "forged"
 
@@ -36,12 +36,13 @@ def _parts_of(writer: Path) -> Iterator[tuple[int, str, Path]]:
 
 def listings_in(root: Path) -> Iterator[tuple[Listing, Path]]:
     """A folder inside `forged` names the kind of forgery."""
-    corpus = root.resolve().name
-    for writer in _folders(root):
+    corpus = legible(root.resolve().name)
+    for writer in (each for each in _folders(root) if not (each / RUN_RECORD).exists()):
+        writer_id = legible(writer.name)
         files = [(*part, file) for part in _parts_of(writer) for file in files_under(part[-1])]
         if not files:
-            yield Listing(writer.name, Place(corpus, writer.name, 0, ())), writer
+            yield Listing(writer_id, Place(corpus, writer_id, 0, ())), writer
         for order, (number, name, folder, file) in enumerate(files):
             kind = "".join(file.relative_to(folder).parts[:-1][:1]) if number == FORGED else ""
-            place = Place(corpus, writer.name, sitting_for(kind) if number == FORGED else number, (order,))
-            yield Listing(file.relative_to(root).as_posix(), place, name, forgery=kind), file
+            place = Place(corpus, writer_id, sitting_for(kind) if number == FORGED else number, (order,))
+            yield Listing(legible(file.relative_to(root).as_posix()), place, legible(name), forgery=legible(kind)), file
