@@ -32,7 +32,7 @@ def well_used(verifier, template, writer):
             template = replace(template, remembered=template.remembering(sketch_of(prepare(writer.genuine(attempt)))))
             continue
         template = verifier.update(
-            template, writer.genuine(attempt), attested_by="teller 7" if attempt > 40 else None
+            template, writer.genuine(attempt), attested_by="teller 7" if attempt > 20 else None
         ).template
     return template
 
