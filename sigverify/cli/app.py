@@ -14,6 +14,7 @@ from sigverify.cli.enroll import enroll
 from sigverify.cli.evaluate import evaluate, report
 from sigverify.cli.inspect import inspect
 from sigverify.cli.output import note, say, say_json
+from sigverify.cli.serve import serve, upkeep_commands
 from sigverify.cli.train import train
 from sigverify.cli.verify import Decided, verify
 from sigverify.core.errors import SigverifyError
@@ -21,8 +22,9 @@ from sigverify.core.errors import SigverifyError
 ERROR_STATUS = 2
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (demo, enroll, verify, inspect, convert, capture, evaluate, report, calibrate, train):
+for command in (demo, enroll, verify, inspect, convert, capture, evaluate, report, calibrate, train, serve):
     app.command()(command)
+app.add_typer(upkeep_commands, name="service")
 
 
 def _print_version(asked: bool) -> None:

@@ -54,15 +54,9 @@ Context = Annotated[str | None, typer.Option(help="Binds a sealed template to it
 
 _MAX_SMALL_FILE = 65536
 _EXTRA_MODULES = (
-    "distributed",
-    "evdev",
-    "joblib",
-    "matplotlib",
-    "onnx",
-    "safetensors",
-    "scipy",
-    "threadpoolctl",
-    "torch",
+    *("alembic", "fastapi", "prometheus_client", "psycopg", "segno", "sqlalchemy", "starlette", "uvicorn"),
+    *("distributed", "evdev", "joblib", "matplotlib", "scipy", "threadpoolctl"),
+    *("onnx", "safetensors", "torch"),
 )
 
 

@@ -3,17 +3,17 @@
 import functools
 import math
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from sigverify.core.arrays import Floats
 from sigverify.core.capture_warnings import ZIGZAG
 from sigverify.core.differences import Differences
-from sigverify.core.errors import EnrollmentError, ModelError, PolicyError
+from sigverify.core.errors import EnrollmentError, ModelError, PolicyError, TemplateError
 from sigverify.core.limits import MAX_REFERENCES
 from sigverify.core.policy import Policy
-from sigverify.core.reference import Origin, Rating, Reference
+from sigverify.core.reference import SKETCH_BYTES, Origin, Rating, Reference
 from sigverify.core.result import Condition, Decision, Reason, Result, Thresholds
 from sigverify.core.template import Template
 from sigverify.core.trajectory import Trajectory
@@ -21,7 +21,7 @@ from sigverify.core.update import Update
 from sigverify.models.bundle import Bundle
 from sigverify.models.matchers import FUSED, chosen_from
 from sigverify.models.scoring import Scorer, richest_channels, scorer_of
-from sigverify.online.conditions import Case, Pairing, Traits, best_pairing, in_order, pair, traits_of
+from sigverify.online.conditions import TIME, Case, Pairing, Traits, best_pairing, in_order, pair, traits_of
 from sigverify.online.consistency import misfits, rating_of
 from sigverify.online.explanations import explain, marked_paths
 from sigverify.online.preprocessing import Motion, prepare
@@ -92,9 +92,28 @@ class Verifier:
         )
         return Template(tuple(references), caches=caches)
 
-    def verify(self, template: Template, sample: Trajectory, policy: Policy | None = None) -> Result:
-        """Decide whether `sample` is by the template's owner. Raises `QualityError` if it is no signature."""
-        return self._verify(template, prepare(sample), _checked(policy))
+    def verify(
+        self, template: Template, sample: Trajectory, policy: Policy | None = None, *, seen: Sequence[bytes] = ()
+    ) -> Result:
+        """Decide whether `sample` is by the template's owner. Raises `QualityError` if it is no signature.
+
+        `seen` holds the sketches of further samples that must not be used again.
+        """
+        if not all(isinstance(each, bytes) and len(each) == SKETCH_BYTES for each in seen):
+            raise TemplateError("damaged", "seen takes a list of what sketch gave.")
+        return self._verify(template, prepare(sample), _checked(policy), b"".join(seen))
+
+    def sketch(self, sample: Trajectory) -> bytes:
+        """By which a copy of `sample` is known. It is biometric personal data. Can raise `QualityError`."""
+        return sketch_of(prepare(sample))
+
+    def supports(self, policy: Policy) -> bool:
+        """Whether the bundle's data can vouch for the policy's rates."""
+        try:
+            self._scorer(Case(Condition.PEN, Condition.PEN, TIME, 1), _checked(policy))
+        except PolicyError:
+            return False
+        return True
 
     def differences(self, template: Template, sample: Trajectory) -> Differences:
         """Where `sample` differs from the reference that it is most like, for `sigverify.render`."""
@@ -169,14 +188,14 @@ class Verifier:
         accept = None if scorer.accept is None else scorer.accept + scorer.gain * panel.consistency.caution
         return _Match(pairing, panel, probe, nearest, score, Thresholds(accept, scorer.reject), scorer)
 
-    def _verify(self, template: Template, motion: Motion, policy: Policy) -> Result:
+    def _verify(self, template: Template, motion: Motion, policy: Policy, seen: bytes = b"") -> Result:
         pairing, panel, probe, nearest, score, cuts, scorer = self._match(template, motion, policy)
         capped = (pairing.weaker_kind and "weaker_kind" not in policy.accept_conditions) or (
             pairing.condition is Condition.UNTIMED and "untimed" not in policy.accept_conditions
         )
         thresholds = Thresholds(None, cuts.reject) if capped else cuts
         warnings = motion.sample.warnings
-        if find_original(motion, survey(template).sketches) is not None:
+        if find_original(motion, survey(template).sketches + seen) is not None:
             # A copy matches perfectly. Its score is mirrored under the cuts, for callers who read only that.
             # A zigzag could hide a copy, so the guard stops it too, but it is far more often an accident.
             decision, found = Decision.REJECT, [reasons.MISMATCH if ZIGZAG in warnings else reasons.REPLAY]

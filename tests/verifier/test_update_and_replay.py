@@ -131,3 +131,11 @@ def test_the_oldest_admission_makes_room_and_stays_remembered(verifier, writer):
     change = verifier.update(replace(template, remembered=()), writer.genuine(30))
     assert (change.admitted, change.retired_id, len(change.template.references)) == (True, "r2", 30)
     assert codes(verifier.verify(change.template, writer.genuine(29))) == ["replay"]
+
+
+def test_sketches_that_the_caller_keeps_stop_replays_too(verifier, template, writer):
+    seen = [verifier.sketch(writer.genuine(attempt)) for attempt in (5, 6)]
+    assert codes(verifier.verify(template, writer.genuine(6), seen=seen)) == ["replay"]
+    assert verifier.verify(template, writer.genuine(7), seen=seen).decision == "accept"
+    with pytest.raises(sv.TemplateError):
+        verifier.verify(template, writer.genuine(7), seen=seen[0])

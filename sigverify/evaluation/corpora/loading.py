@@ -1,11 +1,14 @@
 """Reading every file of the corpora given, once, and naming whatever cannot be used."""
 
 import hashlib
+import tempfile
+import zipfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
 from sigverify.core.device import Device
 from sigverify.core.errors import EvaluationError, FormatError
+from sigverify.core.limits import MAX_PEN_FILE_BYTES
 from sigverify.core.trajectory import Trajectory
 from sigverify.evaluation.corpora import deepsign, manifest, own_folders, published
 from sigverify.evaluation.corpora.archives import (
@@ -97,9 +100,34 @@ def _own_listings(path: Path, problems: list[Problem]) -> list[tuple[Listing, Pa
     return list(own_folders.listings_in(path))
 
 
+def _unpacked_if_own(paths: list[Path]) -> Iterator[Path]:
+    """A zip of a user's own corpus becomes a private folder, until the next path is taken."""
+    for path in paths:
+        if not (path.suffix.lower() == ".zip" and zipfile.is_zipfile(path)):
+            yield path
+            continue
+        with zipfile.ZipFile(path) as archive, tempfile.TemporaryDirectory() as scratch:
+            names = [PurePosixPath(name.lower()) for name in archive.namelist()]
+            listed = any(name.name == manifest.FILE_NAME or "genuine" in name.parts for name in names)
+            if not listed or any(published.listing_of("", PurePosixPath(path.name) / name) for name in names):
+                yield path
+                continue
+            kept = [each for each in archive.infolist() if each.file_size <= MAX_PEN_FILE_BYTES]
+            try:
+                archive.extractall(folder := Path(scratch, path.stem), kept)
+            except READ_ERRORS as error:
+                raise EvaluationError("unreadable", f"{path} cannot be unpacked: {error}.") from None
+            inside = entries_of(folder)
+            yield (
+                inside[0]
+                if len(inside) == 1 and inside[0].is_dir() and not own_folders.has_writers_folders(folder)
+                else folder
+            )
+
+
 def _files(paths: list[Path], problems: list[Problem]) -> Iterator[File]:
     names = set[str]()
-    for path in paths:
+    for path in _unpacked_if_own(paths):
         if not path.exists():
             raise EvaluationError("no_corpus", f"There is no folder or archive {path}.")
         listings = _own_listings(path, problems)

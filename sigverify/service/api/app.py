@@ -1,0 +1,158 @@
+"""The application: routes, pages, health, and what each error turns into."""
+
+import asyncio
+import contextlib
+import gc
+import os
+from collections.abc import AsyncIterator
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+from prometheus_client import CONTENT_TYPE_LATEST
+from pydantic import BaseModel
+from sqlalchemy import exc
+from starlette.exceptions import HTTPException
+
+from sigverify.capture import WEB_FOLDER
+from sigverify.core.errors import EnrollmentError, FormatError, QualityError, SigverifyError
+from sigverify.service import upkeep
+from sigverify.service.api import link_routes, office_routes, queue_routes, subject_routes
+from sigverify.service.api.access import RateLimits, Watcher
+from sigverify.service.api.guard import HEALTH_PATHS, Guard, error_response, log, metrics_text
+from sigverify.service.branch.bundles import verifier_in_use
+from sigverify.service.errors import ServiceError
+from sigverify.service.settings import Settings
+from sigverify.service.storage.database import UNAVAILABLE
+from sigverify.service.work import Service
+from sigverify.synthesis import SyntheticWriter
+
+SETTINGS_VARIABLE = "SIGVERIFY_SERVICE_SETTINGS"
+_PAGES = Path(__file__).parent.parent / "pages"
+_SECONDS_BETWEEN_PURGES = 3600
+
+
+class Problem(BaseModel):
+    code: str
+    message: str
+    samples: list[int] | None = None
+    """At enrolment, the positions at fault, from 0."""
+
+
+class Refusal(BaseModel):
+    error: Problem
+
+
+def _refused(_: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        first = error.errors()[0]
+        return error_response(
+            422, "bad_request", f"{'.'.join(str(part)[:40] for part in first['loc'])}: {first['msg'][:200]}."
+        )
+    if isinstance(error, HTTPException):
+        response = error_response(
+            error.status_code, "no_route" if error.status_code in (404, 405) else "bad_request", error.detail
+        )
+        response.headers.update(error.headers or {})
+        return response
+    if isinstance(error, FormatError | QualityError | EnrollmentError):
+        return error_response(
+            422, error.code, error.message, **({"samples": error.samples} if isinstance(error, EnrollmentError) else {})
+        )
+    if isinstance(error, ServiceError) and error.status < 500:
+        return error_response(error.status, error.code, error.message)
+    if isinstance(error, SigverifyError):
+        log.error("%s: %s", error.code, error.message)
+        return error_response(500, error.code, "Stored data or a key cannot be used. See the service's log.")
+    log.error("The database is unavailable: %s", type(getattr(error, "orig", error)).__name__)
+    return error_response(
+        503, "unavailable", "The database cannot be reached. Try again, with the same Idempotency-Key."
+    )
+
+
+def _warm_up(service: Service) -> None:
+    """No customer should wait while the kernels load or compile."""
+    with service.reading() as work:
+        verifier, writer = verifier_in_use(work), SyntheticWriter(4)
+    verifier.verify(verifier.enroll(writer.genuines(3)), writer.forgery(0))
+
+
+def _purge(service: Service) -> None:
+    try:
+        with service.writing() as work:
+            upkeep.purge(work)
+    except exc.SQLAlchemyError as error:
+        log.error("Old data was not purged, and will be in an hour: %s", type(error).__name__)
+
+
+@contextlib.asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    async def purging() -> None:
+        while True:
+            await asyncio.to_thread(_purge, app.state.service)
+            await asyncio.sleep(_SECONDS_BETWEEN_PURGES)
+
+    task = asyncio.create_task(purging())
+    yield
+    task.cancel()
+    app.state.service.database.close()
+
+
+def _add_own_routes(app: FastAPI, service: Service) -> None:
+    @app.get(HEALTH_PATHS[0], tags=["health"])
+    async def live() -> dict[str, str]:
+        return {"status": "live"}
+
+    @app.get(HEALTH_PATHS[1], tags=["health"])
+    def ready() -> dict[str, str]:
+        with service.reading() as work:
+            verifier_in_use(work)
+        return {"status": "ready"}
+
+    @app.get("/metrics", tags=["health"], response_class=Response)
+    def metrics(_: Watcher) -> Response:
+        return Response(metrics_text(), media_type=CONTENT_TYPE_LATEST)
+
+    @app.get("/", include_in_schema=False)
+    async def console() -> Response:
+        return FileResponse(_PAGES / "console.html")
+
+    @app.get("/sign", include_in_schema=False)
+    async def sign() -> Response:
+        return FileResponse(_PAGES / "sign.html")
+
+
+def create_app(service: Service) -> FastAPI:
+    """For a service that has been set up."""
+    app = FastAPI(
+        title="sigverify",
+        version=version("sigverify"),
+        docs_url=None,  # Those pages load their scripts from elsewhere.
+        redoc_url=None,
+        redirect_slashes=False,
+        lifespan=_lifespan,
+        # Its records can quote a request, and so a signature.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        responses={"4XX": {"model": Refusal}, 503: {"model": Refusal}},
+    )
+    app.state.service, app.state.rate_limits = service, RateLimits()
+    for routes in (subject_routes, queue_routes, link_routes, office_routes):
+        app.include_router(routes.router)
+    _add_own_routes(app, service)
+    app.mount("/pages", StaticFiles(directory=_PAGES))
+    app.mount("/capture", StaticFiles(directory=WEB_FOLDER))
+    for kind in (RequestValidationError, HTTPException, SigverifyError, *UNAVAILABLE):
+        app.add_exception_handler(kind, _refused)
+    app.add_middleware(Guard, https_only=service.settings.https_only)
+    return app
+
+
+def worker_app() -> FastAPI:
+    """Each of uvicorn's workers calls this."""
+    app = create_app(service := Service(Settings.model_validate_json(os.environ[SETTINGS_VARIABLE])))
+    _warm_up(service)
+    gc.freeze()  # Going over all that is loaded would stall a request now and then.
+    return app

@@ -1,0 +1,106 @@
+"""What every request passes through: limits on size and transport, safe headers, metrics and one line of log."""
+
+import logging
+import os
+import time
+import traceback
+
+from prometheus_client import REGISTRY, CollectorRegistry, Histogram, generate_latest, multiprocess
+from starlette.datastructures import Headers
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+MAX_BODY_BYTES, MAX_BUNDLE_BYTES = 8_000_000, 40_000_000
+HEALTH_PATHS = ("/health/live", "/health/ready")
+METRICS_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
+
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src data:; connect-src 'self'; base-uri 'none'; "
+    "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+)
+_HEADERS = {
+    "content-security-policy": _POLICY,
+    "x-content-type-options": "nosniff",
+    "referrer-policy": "no-referrer",
+    "cache-control": "no-store",
+}
+_METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
+_SECONDS = Histogram("sigverify_request_seconds", "Time to answer.", ["method", "route", "status"])
+log = logging.getLogger("sigverify.service")
+
+
+def metrics_text() -> bytes:
+    """Of all the workers on this machine."""
+    if METRICS_FOLDER not in os.environ:
+        return generate_latest(REGISTRY)
+    multiprocess.MultiProcessCollector(registry := CollectorRegistry())  # type: ignore[no-untyped-call]
+    return generate_latest(registry)
+
+
+def error_response(status: int, code: str, message: str, **more: object) -> JSONResponse:
+    headers = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "60"}, 503: {"Retry-After": "5"}}.get(status)
+    legible = message.encode(errors="backslashreplace").decode()
+    return JSONResponse({"error": {"code": code, "message": legible, **more}}, status, headers)
+
+
+async def _body(scope: Scope, receive: Receive) -> bytes | None:
+    """None if it is too large."""
+    limit = MAX_BUNDLE_BYTES if scope["path"] == "/v1/bundles" else MAX_BODY_BYTES
+    declared = Headers(scope=scope).get("content-length", "")
+    if declared.isdecimal() and int(declared[:20]) > limit:
+        return None
+    body, more = bytearray(), True
+    while more and len(body) <= limit:
+        message = await receive()
+        body += message.get("body", b"")
+        more = message.get("more_body", False)
+    return bytes(body) if len(body) <= limit else None
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, https_only: bool) -> None:
+        self._app, self._https_only = app, https_only
+        headers = _HEADERS | ({"strict-transport-security": "max-age=31536000"} if https_only else {})
+        self._headers = [(name.encode(), value.encode()) for name, value in headers.items()]
+
+    async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if self._https_only and scope["scheme"] != "https" and scope["path"] not in HEALTH_PATHS:
+            return await error_response(403, "https_needed", "The service answers only over HTTPS.")(
+                scope, receive, send
+            )
+        if (body := await _body(scope, receive)) is None:
+            return await error_response(413, "too_large", "The request is too large.")(scope, receive, send)
+        scope.setdefault("state", {})["body"] = body
+        waiting: list[Message] = [{"type": "http.request", "body": body}]
+
+        async def again() -> Message:
+            return waiting.pop() if waiting else await receive()
+
+        return await self._app(scope, again, send)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        started, status = time.perf_counter(), 0
+
+        async def sending(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status, message["headers"] = message["status"], [*message["headers"], *self._headers]
+            await send(message)
+
+        try:
+            await self._answer(scope, receive, sending)
+        except Exception as error:
+            # A message can quote the data, so only the kind and the place are logged.
+            log.error("%s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
+            if not status:
+                await error_response(500, "internal_error", "The service failed. See its log.")(scope, receive, sending)
+        # The route's pattern, since the path and the query can name a person.
+        method, route = (
+            scope["method"] if scope["method"] in _METHODS else "other",
+            getattr(scope.get("route"), "path", "other"),
+        )
+        _SECONDS.labels(method, route, status).observe(seconds := time.perf_counter() - started)
+        log.info("%s %s %d %.0f ms", method, route, status, 1000 * seconds)
+        return None

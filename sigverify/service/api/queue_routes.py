@@ -1,0 +1,42 @@
+from fastapi import APIRouter
+
+from sigverify.service.api.access import Limit, Offset, Reader, Supervisor, Teller
+from sigverify.service.branch import attempts, disclosing, updating
+from sigverify.service.branch.fields import Id
+
+router = APIRouter(prefix="/v1", tags=["attempts and approvals"])
+
+
+@router.get("/attempts/{attempt_id}")
+def get_attempt(call: Reader, attempt_id: Id) -> attempts.AttemptView:
+    return call.read(attempts.one, attempt_id)
+
+
+@router.get("/attempts/{attempt_id}/signatures")
+def draw_attempt(call: Teller, attempt_id: Id) -> disclosing.Drawings:
+    return call.write(disclosing.attempt_drawings, attempt_id)
+
+
+@router.get("/reviews")
+def list_reviews(call: Supervisor, limit: Limit = 50, offset: Offset = 0) -> list[attempts.AttemptView]:
+    return call.read(attempts.queue, limit, offset)
+
+
+@router.post("/reviews/{attempt_id}")
+def settle_review(call: Supervisor, attempt_id: Id, request: attempts.Settlement) -> attempts.AttemptView:
+    return call.write(attempts.settle, attempt_id, request)
+
+
+@router.get("/approvals")
+def list_approvals(call: Supervisor, limit: Limit = 50, offset: Offset = 0) -> list[updating.ApprovalView]:
+    return call.read(updating.queue, limit, offset)
+
+
+@router.get("/approvals/{approval_id}")
+def get_approval(call: Reader, approval_id: Id) -> updating.ApprovalView:
+    return call.read(updating.one, approval_id)
+
+
+@router.post("/approvals/{approval_id}")
+def decide_approval(call: Supervisor, approval_id: Id, request: updating.Verdict) -> updating.ApprovalView:
+    return call.write(updating.decide, approval_id, request)

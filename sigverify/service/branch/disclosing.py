@@ -1,0 +1,106 @@
+"""Everything that lets pen data out of the service. Each look is audited."""
+
+import json
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel
+from sqlalchemy import select
+
+from sigverify.core.trajectory import Trajectory
+from sigverify.formats import dumps
+from sigverify.service.branch import attempts, history, pilots, subjects, templates, updating
+from sigverify.service.branch.records import subject_named, with_owner
+from sigverify.service.storage import tables
+from sigverify.service.work import Work, moment
+
+_DRAWN_SIZE = 1000
+
+
+class Drawing(BaseModel):
+    """Enough to show a signature being written. It has no pressure or tilt."""
+
+    x: list[int]
+    y: list[int]
+    milliseconds: list[int] | None
+    stroke: list[int]
+
+
+class Drawings(BaseModel):
+    sample: Drawing | None
+    references: list[Drawing]
+
+
+class Export(BaseModel):
+    subject: subjects.SubjectView
+    template_samples: dict[str, list[dict[str, Any]]]
+    attempts: list[attempts.AttemptView]
+    attempt_samples: dict[str, dict[str, Any]]
+    approvals: list[updating.ApprovalView]
+    trials: list[dict[str, Any]]
+    audit: list[history.AuditEntry]
+
+
+def _drawing(sample: Trajectory) -> Drawing:
+    ink = sample.select(sample.stroke >= 0)
+    x, y = (
+        np.rint((own - own.min()) * _DRAWN_SIZE / max(np.ptp(ink.x), np.ptp(ink.y))).tolist() for own in (ink.x, ink.y)
+    )
+    # Pauses are capped as the verifier caps them.
+    elapsed = (
+        None if ink.t is None else np.rint(1000 * np.cumsum(np.diff(ink.t, prepend=ink.t[0]).clip(0, 0.5))).tolist()
+    )
+    return Drawing(x=x, y=y, milliseconds=elapsed, stroke=ink.stroke.tolist())
+
+
+def attempt_drawings(work: Work, attempt_id: str) -> Drawings:
+    subject, row = with_owner(work, tables.attempts, attempt_id)
+    compared = [each for each in templates.all_of(work, subject) if each.id == attempts.view(subject, row).template]
+    work.log("signatures_viewed", subject.id, attempt=row.id)
+    return Drawings(
+        sample=row.sealed_sample and _drawing(subject.open_sample(row.sealed_sample, attempts.sample_place(row.id))),
+        references=[
+            _drawing(reference.sample) for each in compared for reference in subject.open_template(each).references
+        ],
+    )
+
+
+def template_drawings(work: Work, reference: str, template_id: str) -> Drawings:
+    subject, row = templates.owned(work, reference, template_id)
+    work.log("signatures_viewed", subject.id, template=row.id)
+    return Drawings(sample=None, references=[_drawing(each.sample) for each in subject.open_template(row).references])
+
+
+def export(work: Work, reference: str) -> Export:
+    """All that is held on one person, as they may ask for it."""
+    subject = subject_named(work, reference)
+    made = attempts.rows_of(work, subject)
+    requests, trials = (
+        work.db.execute(select(table).where(table.c.subject == subject.id).order_by(table.c.created)).all()
+        for table in (tables.approvals, tables.trials)
+    )
+    work.log("exported", subject.id)
+    return Export(
+        subject=subjects.view(work, subject),
+        template_samples={
+            row.id: [json.loads(dumps(each.sample)) for each in subject.open_template(row).references]
+            for row in templates.all_of(work, subject)
+        },
+        attempts=[attempts.view(subject, row) for row in made],
+        attempt_samples={
+            row.id: json.loads(subject.key.open(row.sealed_sample, attempts.sample_place(row.id)))
+            for row in made
+            if row.sealed_sample
+        },
+        approvals=[updating.view(subject, row) for row in requests],
+        trials=[
+            {
+                "created": moment(row.created),
+                "label": row.label,
+                "kind": row.kind,
+                "sample": json.loads(pilots.sample_of(subject, row)),
+            }
+            for row in trials
+        ],
+        audit=history.entries(work, subject.id),
+    )

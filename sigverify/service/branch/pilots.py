@@ -1,0 +1,75 @@
+"""Trial captures, which an operator labels and the verifier never sees, and their export for `calibrate`."""
+
+import csv
+import io
+import zipfile
+from datetime import date
+from typing import IO, Any, Literal
+
+from pydantic import BaseModel, Field
+from sqlalchemy import Row, func, select
+
+from sigverify.core.trajectory import Trajectory
+from sigverify.service.branch.bundles import verifier_in_use
+from sigverify.service.branch.fields import Request, Sample, WithSamples
+from sigverify.service.branch.records import Subject, subject_named
+from sigverify.service.storage.tables import subjects, trials
+from sigverify.service.work import Work, new_id
+
+
+class Labelling(Request):
+    label: Literal["genuine", "forgery"]
+    kind: Literal["skilled", "traced", "random"] = Field(default="skilled", description="Of forgery.")
+
+
+class Trial(Labelling, WithSamples):
+    sample: Sample
+
+
+class Captured(BaseModel):
+    id: str
+
+
+def sample_of(subject: Subject, row: Row[Any]) -> bytes:
+    return subject.key.open(row.sealed_sample, f"trial/{row.id}/{row.label}")
+
+
+def add(work: Work, subject: Subject, sample: Trajectory, labelling: Labelling) -> Captured:
+    verifier_in_use(work).sketch(sample)  # Refuses what is no signature.
+    trial_id, kind = new_id(), labelling.kind if labelling.label == "forgery" else ""
+    sealed = subject.seal_sample(sample, f"trial/{trial_id}/{labelling.label}")
+    # Strictly rising, since the order of a sitting's signatures counts.
+    created = max(
+        work.now, (work.db.scalar(select(func.max(trials.c.created)).where(trials.c.subject == subject.id)) or 0) + 1
+    )
+    work.db.execute(
+        trials.insert().values(
+            id=trial_id, subject=subject.id, created=created, label=labelling.label, kind=kind, sealed_sample=sealed
+        )
+    )
+    work.log("trial_captured", subject.id, trial=trial_id, label=labelling.label)
+    return Captured(id=trial_id)
+
+
+def capture(work: Work, reference: str, request: Trial) -> Captured:
+    return add(work, subject_named(work, reference), request.opened(request.sample), request)
+
+
+def write_export(work: Work, file: IO[bytes]) -> dict[str, int]:
+    """A zip of consenting subjects' trials and their manifest, under random ids. Gives the count for each subject."""
+    manifest, counts = io.StringIO(), dict[str, int]()
+    rows = csv.writer(manifest)
+    rows.writerow(["writer", "path", "label", "sitting", "kind"])
+    consenting = select(subjects).where(subjects.c.pilot_consent).order_by(subjects.c.id)
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for subject in (Subject(work, row) for row in work.db.execute(consenting).all()):
+            # A letter first keeps a spreadsheet from reading the id as a number.
+            writer, own = (
+                f"w{subject.id}",
+                select(trials).where(trials.c.subject == subject.id).order_by(trials.c.created),
+            )
+            for counts[subject.id], row in enumerate(work.db.execute(own).all(), 1):
+                archive.writestr(path := f"{writer}/{counts[subject.id]}.json", sample_of(subject, row))
+                rows.writerow([writer, path, row.label, date.fromtimestamp(row.created / 1000), row.kind])
+        archive.writestr("manifest.csv", manifest.getvalue())
+    return counts

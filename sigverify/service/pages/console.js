@@ -1,0 +1,63 @@
+// The console: signing in, and choosing the view.
+
+import { button, call, field, form, go, link, make, say, section } from "./parts.js";
+import { approval, attempt, audit, queue } from "./review_views.js";
+import { search, subject } from "./subject_views.js";
+
+const VIEWS = new Map(Object.entries({ subject, attempt, approval, queue, audit }));
+const IDLE_MINUTES = 15;
+const [nav, view] = ["nav", "#view"].map((selector) => document.querySelector(selector));
+let [turn, idle] = [0];
+
+function signOut(message) {
+  sessionStorage.removeItem("key");
+  go("#", message);
+}
+
+function signIn() {
+  const enter = async ({ key }) => {
+    sessionStorage.key = key.trim();
+    go();
+  };
+  return ["Sign in", section("Your key", form(enter, field("Key", "key", { type: "password", required: true }), button("Sign in")))];
+}
+
+async function current() {
+  nav.replaceChildren(make("strong", {}, "sigverify"));
+  if (!sessionStorage.key) return signIn();
+  const { role, operator, branch } = await call("GET", "me");
+  const rights = { signs: ["teller", "supervisor"].includes(role), supervises: role === "supervisor", audits: role === "auditor" };
+  const places = [role !== "administrator" && link("#", "Customers"), rights.supervises && link("#queue", "Queue"), rights.audits && link("#audit", "Audit log")];
+  const leave = button("Sign out", { type: "button", onclick: () => signOut() });
+  nav.replaceChildren(make("strong", {}, "sigverify"), ...places.filter(Boolean), make("span", {}, `${operator}, ${branch}`), leave);
+  if (role === "administrator") return ["Administration", make("p", {}, "Keys, policies and bundles are managed through the API.")];
+  const [name, ...parts] = location.hash.slice(1).split("/");
+  // They go into a request's path, so an address that someone sent must not be able to steer it.
+  if (parts.some((part) => !/^([A-Za-z0-9][\w.@:-]*)?$/.test(part))) throw new Error("There is no such page.");
+  return (VIEWS.get(name) ?? search)(rights, ...parts);
+}
+
+async function show(event) {
+  const mine = ++turn;
+  let message = typeof event?.detail === "string" ? event.detail : "";
+  const [title, ...parts] = await current().catch((error) => {
+    message = error.message;
+    if (error.status !== 401) return ["That could not be shown"];
+    sessionStorage.removeItem("key");
+    return signIn();
+  });
+  if (mine !== turn) return;
+  const heading = make("h1", { tabIndex: -1 }, title);
+  view.replaceChildren(make("div", {}, heading, parts));
+  heading.focus();
+  say(message);
+}
+
+for (const type of ["pointerdown", "keydown", "load"]) {
+  addEventListener(type, () => {
+    clearTimeout(idle);
+    idle = setTimeout(() => sessionStorage.key && signOut("You were signed out after a while away."), IDLE_MINUTES * 60_000);
+  });
+}
+addEventListener("hashchange", show);
+show();

@@ -1,0 +1,103 @@
+// An attempt, the supervisor's queue, and the audit log.
+
+import { button, call, facts, field, form, go, link, make, section, table, verdict, when } from "./parts.js";
+import { signatures } from "./replay.js";
+
+const outcomeOf = ({ admitted, approval, reasons }) =>
+  approval ? "A supervisor must now approve it." : `${admitted ? "" : "Not added. "}${reasons.map(({ message }) => message).join(" ")}`;
+
+function settling({ id }) {
+  const settle = async ({ note }, decision) => call("POST", `reviews/${id}`, { decision, note }).then(() => go());
+  // The first button is the one that Enter presses.
+  const buttons = [button("Reject", { value: "reject", className: "danger" }), button("Accept", { value: "accept" })];
+  return section("Settle the review", form(settle, field("Why", "note", { required: true }), buttons));
+}
+
+function adding({ id, subject, decision }) {
+  const add = async ({ proof }) => go(location.hash, outcomeOf(await call("POST", `subjects/${subject}/update`, { attempt: id, proof })));
+  const proof = decision !== "accept" && field("How else was the customer identified?", "proof", { required: true });
+  return section("Add to the template", form(add, proof, button(proof ? "Attest this signature" : "Add this signature", { className: "quiet" })));
+}
+
+export async function attempt({ signs, supervises }, id) {
+  const record = await call("GET", `attempts/${id}`);
+  const { accept, reject } = record.thresholds;
+  const cuts = [accept === null ? "review at best" : `accept from ${accept.toFixed(2)}`, reject !== null && `reject under ${reject.toFixed(2)}`];
+  const usable = record.sample_kept && record.review !== "reject" && record.reasons[0].code !== "replay";
+  return [
+    `Signature of ${record.subject}`,
+    make(
+      "section",
+      {},
+      verdict(record, "h2"),
+      make("ul", {}, record.reasons.map(({ message }) => make("li", {}, message))),
+      facts({
+        Customer: link(`#subject/${record.subject}`, record.subject),
+        Score: `${record.score.toFixed(2)} (${cuts.filter(Boolean).join(", ")})`,
+        Policy: record.policy,
+        Taken: `${when(record.created)}, by ${record.operator}, ${record.branch}`,
+        "As of": record.as_of,
+        Document: record.document_hash,
+        Review: record.reviewed_by && `${record.reviewed_by}: ${record.review_note}`,
+      }),
+    ),
+    signs && section("Beside the references", signatures(await call("GET", `attempts/${id}/signatures`))),
+    supervises && record.review === "pending" && settling(record),
+    signs && usable && adding(record),
+  ];
+}
+
+export async function approval(_, id) {
+  const record = await call("GET", `approvals/${id}`);
+  const drawn = async (template) => signatures(await call("GET", `subjects/${record.subject}/templates/${template}/signatures`));
+  const { templates } = await call("GET", `subjects/${record.subject}`);
+  const decide = async ({ note }, pressed) => {
+    const { state, update } = await call("POST", `approvals/${id}`, { approve: pressed === "approve", note });
+    go("#queue", `The request is ${state}. ${update ? outcomeOf(update) : ""}`);
+  };
+  const shown = record.attempt
+    ? [section("Beside the references", signatures(await call("GET", `attempts/${record.attempt}/signatures`)))]
+    : await Promise.all(
+        templates
+          .filter((each) => each.id === record.template || (each.approved && !each.valid_to))
+          .map(async (each) => section(`${each.approved ? "In use" : "Requested"}: ${each.label}, from ${each.valid_from}`, await drawn(each.id))),
+      );
+  const buttons = [button("Refuse", { value: "refuse", className: "danger" }), button("Approve", { value: "approve" })];
+  return [
+    `${record.attempt ? "Attested signature" : "New template"} for ${record.subject}`,
+    section("Request", facts({ By: record.requested_by, When: when(record.created), Proof: record.proof, State: record.state })),
+    shown,
+    record.state === "pending" && section("Decide", form(decide, field("Why", "note", { required: true }), buttons)),
+  ];
+}
+
+export async function queue() {
+  const [reviews, approvals] = await Promise.all([call("GET", "reviews"), call("GET", "approvals")]);
+  const doubtful = reviews.map((each) => [link(`#attempt/${each.id}`, each.subject), when(each.created), `${each.operator}, ${each.branch}`]);
+  const requests = approvals.map((each) => [link(`#approval/${each.id}`, each.subject), each.attempt ? "Attested signature" : "New template", each.requested_by]);
+  return [
+    "Queue",
+    section("Reviews", table(["Customer", "When", "By"], doubtful, "None is waiting.")),
+    section("Approvals", table(["Customer", "Request", "By"], requests, "None is waiting.")),
+  ];
+}
+
+export async function audit(_, auditId, before) {
+  const given = Object.entries({ audit_id: auditId, before }).filter(([, value]) => value);
+  const entries = await call("GET", `audit?${new URLSearchParams(given)}`);
+  const check = async () => {
+    const { problem, entries: count, head } = await call("GET", "audit/check");
+    go(location.hash, problem ?? `All ${count} entries are sound. The head is ${head}`);
+  };
+  const rows = entries.map((each) => [
+    each.number,
+    when(each.time),
+    each.action.replaceAll("_", " "),
+    [each.decision, each.policy, each.code].filter(Boolean).join(", "),
+    [each.operator, each.branch].filter(Boolean).join(", "),
+    each.audit_id && link(`#audit/${each.audit_id}`, each.audit_id.slice(0, 8)),
+  ]);
+  const older = entries.length > 0 && make("p", {}, link(`#audit/${auditId ?? ""}/${entries.at(-1).number}`, "Older entries"));
+  const listed = table(["No.", "When", "Action", "Detail", "By", "Subject"], rows, "There are no more.");
+  return ["Audit log", section("Newest first", form(check, button("Check the chain", { className: "quiet" })), listed, older)];
+}

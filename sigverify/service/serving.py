@@ -1,0 +1,78 @@
+"""Running the workers."""
+
+import contextlib
+import copy
+import ipaddress
+import os
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+import uvicorn
+
+from sigverify.service.api.app import SETTINGS_VARIABLE
+from sigverify.service.api.guard import METRICS_FOLDER
+from sigverify.service.errors import ServiceError
+from sigverify.service.settings import Settings
+
+_MOST_CONNECTIONS = 200  # Each may hold a request's body in memory.
+
+
+class Listening(NamedTuple):
+    host: str
+    port: int
+    workers: int = 1
+    certificate: Path | None = None
+    private_key: Path | None = None
+    proxy: str | None = None
+    """The addresses whose X-Forwarded headers are believed."""
+
+    @property
+    def is_secured(self) -> bool:
+        return bool(self.certificate or self.proxy)
+
+    @property
+    def address(self) -> str:
+        return f"http{'s' * bool(self.certificate)}://{f'[{self.host}]' if ':' in self.host else self.host}:{self.port}"
+
+    def check(self, public_url: str | None) -> None:
+        loopback = self.host == "localhost"
+        with contextlib.suppress(ValueError):
+            loopback = ipaddress.ip_address(self.host).is_loopback
+        faults = {
+            "Beyond loopback, give --tls-cert and --tls-key, or name the --proxy that ends TLS.": not (
+                loopback or self.is_secured
+            ),
+            "--tls-cert and --tls-key go together.": bool(self.certificate) != bool(self.private_key),
+            "With --proxy, give the --public-url at which tablets reach it.": self.proxy and not public_url,
+            "--public-url must start with https://, and goes with --tls-cert or --proxy.": public_url
+            and not (public_url.startswith("https://") and self.is_secured),
+        }
+        if fault := next(filter(faults.get, faults), None):
+            raise ServiceError("insecure", fault)
+
+
+def serve(settings: Settings, listening: Listening) -> None:
+    logging = copy.deepcopy(uvicorn.config.LOGGING_CONFIG)
+    logging["loggers"]["sigverify.service"] = {"handlers": ["default"], "level": "INFO", "propagate": False}
+    os.environ[SETTINGS_VARIABLE] = settings.model_dump_json()
+    with tempfile.TemporaryDirectory(prefix="sigverify-metrics-") as metrics:
+        if listening.workers > 1:
+            os.environ[METRICS_FOLDER] = metrics
+        uvicorn.run(
+            "sigverify.service.api.app:worker_app",
+            factory=True,
+            host=listening.host,
+            port=listening.port,
+            workers=listening.workers,
+            ssl_certfile=listening.certificate,
+            ssl_keyfile=listening.private_key,
+            proxy_headers=bool(listening.proxy),
+            forwarded_allow_ips=listening.proxy,
+            limit_concurrency=_MOST_CONNECTIONS,
+            timeout_worker_healthcheck=120,  # A first start compiles the kernels.
+            ws="none",
+            access_log=False,
+            server_header=False,
+            log_config=logging,
+        )

@@ -1,0 +1,1 @@
+"""The database, its keys, its audit log and its backups."""

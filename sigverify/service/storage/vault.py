@@ -1,0 +1,90 @@
+"""Keys. The master keys are in a file, and wrap the keys in the database, which seal the data."""
+
+import hashlib
+import hmac
+import os
+from pathlib import Path
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+from sigverify.core.files import write_atomically
+from sigverify.service.errors import ServiceError
+
+_KEY_BYTES, _NONCE_BYTES = 32, 12
+
+
+class Key:
+    def __init__(self, secret: bytes | None = None) -> None:
+        self.secret = secret or os.urandom(_KEY_BYTES)
+        self._cipher = AESGCM(self._derived("sealing"))
+
+    def _derived(self, purpose: str) -> bytes:
+        return hmac.digest(self.secret, purpose.encode(), hashlib.sha256)
+
+    def digest(self, purpose: str, data: bytes) -> str:
+        return hmac.digest(self._derived(purpose), data, hashlib.sha256).hex()
+
+    def seal(self, data: bytes, place: str) -> bytes:
+        """It opens only for the same `place`, so it cannot be moved to another row."""
+        nonce = os.urandom(_NONCE_BYTES)
+        return nonce + self._cipher.encrypt(nonce, data, place.encode())
+
+    def open(self, sealed: bytes, place: str) -> bytes:
+        try:
+            return self._cipher.decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], place.encode())
+        except (InvalidTag, ValueError):
+            raise ServiceError(
+                "tampered", "Stored data does not open: it was changed, or moved from another row."
+            ) from None
+
+
+class MasterKeys:
+    """One in hex on each line, the newest first. The file is read again whenever it changes."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._loaded: tuple[tuple[int, int] | None, dict[str, Key]] = None, {}
+
+    def _keys(self) -> dict[str, Key]:
+        try:
+            status = self.path.stat()
+            if (stamp := (status.st_ino, status.st_mtime_ns)) != self._loaded[0]:
+                secrets = list(map(bytes.fromhex, self.path.read_text("utf-8-sig").split()))
+                if {len(secret) for secret in secrets} != {_KEY_BYTES}:
+                    raise ValueError
+                self._loaded = stamp, {key.digest("name", b"")[:16]: key for key in map(Key, secrets)}
+        except (OSError, ValueError):
+            raise ServiceError(
+                "no_master_key", f"{self.path} must hold the master keys, as 64 hex digits on each line."
+            ) from None
+        return self._loaded[1]
+
+    @property
+    def newest(self) -> str:
+        return next(iter(self._keys()))
+
+    def wrap(self, key: Key, place: str) -> dict[str, str | bytes]:
+        """The values of a row's columns master_key and sealed_key."""
+        name, master = next(iter(self._keys().items()))
+        return {"master_key": name, "sealed_key": master.seal(key.secret, place)}
+
+    def unwrap(self, name: str, sealed: bytes, place: str) -> Key:
+        if (master := self._keys().get(name)) is None:
+            raise ServiceError("no_master_key", f"The data needs the master key {name}, which {self.path} lacks.")
+        return Key(master.open(sealed, place))
+
+    def _write(self, keys: list[Key]) -> None:
+        write_atomically(self.path, "".join(f"{key.secret.hex()}\n" for key in keys).encode())
+        if os.name == "posix":  # Data is about to depend on the new file, so its name must reach the disk too.
+            folder = os.open(self.path.parent, os.O_RDONLY)
+            os.fsync(folder)
+            os.close(folder)
+
+    def add(self) -> None:
+        self._write([Key(), *(self._keys().values() if self.path.exists() else ())])
+
+    def keep_only_newest(self) -> int:
+        newest, *older = self._keys().values()
+        self._write([newest])
+        return len(older)

@@ -1,0 +1,55 @@
+import contextlib
+import os
+
+import pytest
+from fastapi.testclient import TestClient
+
+from sigverify.service import upkeep
+from sigverify.service.api.app import create_app
+from sigverify.service.settings import Settings
+from sigverify.service.work import Service
+from tests.service.bank import Bank
+from tests.service.postgres import Postgres, programs_folder
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if programs_folder() is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Install PostgreSQL's server.")
+    yield (server := Postgres())
+    server.remove()
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def url(request):
+    """Of an empty database of each kind."""
+    return None if request.param == "sqlite" else request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture(scope="session")
+def loaded_verifiers():
+    return {}
+
+
+@pytest.fixture
+def open_bank(tmp_path, loaded_verifiers):
+    with contextlib.ExitStack() as stack:
+
+        def opened(url=None, folder=tmp_path / "bank", bundle="default", **settings):
+            folder.mkdir(exist_ok=True)
+            service = Service(Settings(data_dir=folder, database_url=url, **settings))
+            service.verifiers = loaded_verifiers
+            upkeep.set_up(service, bundle)
+            return Bank(stack.enter_context(TestClient(create_app(service))), service)
+
+        yield opened
+
+
+@pytest.fixture
+def bank(open_bank):
+    return open_bank()
+
+
+@pytest.fixture
+def either_bank(open_bank, url):
+    return open_bank(url)

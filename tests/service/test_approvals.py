@@ -1,0 +1,78 @@
+from tests.service.bank import answer, genuine, refusal, strangers, untimed
+
+YES, NO = {"approve": True, "note": "Passport seen."}, {"approve": False, "note": "No."}
+
+
+def sizes(bank):
+    return [each["references"] for each in bank.teller.get("subjects/c1")["templates"]]
+
+
+def test_an_accepted_sample_joins_at_once_and_only_once(either_bank):
+    bank = either_bank
+    bank.enrol()
+    request = {"attempt": bank.verify(genuine(5))["id"]}
+    assert [bank.teller.post("subjects/c1/update", request)["admitted"] for _ in range(2)] == [True, False]
+    assert sizes(bank) == [6]
+    bank.enrol("c2", person=5)
+    assert refusal(bank.teller.send("POST", "subjects/c2/update", request)) == (404, "no_attempt")
+
+
+def test_a_sample_that_was_not_accepted_needs_proof_and_a_second_person(either_bank):
+    bank = either_bank
+    bank.enrol()
+    attempt = bank.verify(genuine(5), device="finger")
+    request = {"attempt": attempt["id"]}
+    assert refusal(bank.teller.send("POST", "subjects/c1/update", request)) == (409, "not_accepted")
+    waiting = bank.supervisor.post("subjects/c1/update", request | {"proof": "Passport"})
+    path = f"approvals/{waiting['approval']}"
+    assert refusal(bank.supervisor.send("POST", path, YES)) == (403, "same_operator")
+    assert refusal(bank.teller.send("POST", path, YES)) == (403, "wrong_role")
+    assert sizes(bank) == [5]
+    decided = bank.hire("supervisor", "supervisor 2").post(path, YES)
+    assert (decided["update"]["admitted"], decided["proof"], decided["decided_by"], sizes(bank)) == (
+        True,
+        "Passport",
+        "supervisor 2",
+        [6],
+    )
+    assert refusal(bank.supervisor.send("POST", path, NO)) == (409, "not_pending")
+
+
+def test_attesting_does_not_skip_the_guards(open_bank):
+    bank = open_bank(max_strikes=9)
+    bank.enrol()
+    waiting = bank.teller.post("subjects/c1/update", {"attempt": bank.verify(strangers(1))["id"], "proof": "Card"})
+    assert bank.approve(waiting)["update"]["reasons"][0]["code"] == "inconsistent"
+    rejected = bank.verify(untimed(5))["id"]
+    bank.supervisor.post(f"reviews/{rejected}", {"decision": "reject", "note": "No."})
+    for attempt in (bank.verify(genuine(0))["id"], rejected):
+        assert refusal(bank.teller.send("POST", "subjects/c1/update", {"attempt": attempt, "proof": "Card"})) == (
+            409,
+            "unusable_sample",
+        )
+    assert sizes(bank) == [5]
+
+
+def test_a_refused_template_is_destroyed(bank):
+    bank.enrol()
+    waiting = bank.add_template("c1", 9)
+    assert [each["id"] for each in bank.supervisor.get("approvals")] == [waiting["approval"]]
+    bank.supervisor.post(f"approvals/{waiting['approval']}", NO)
+    assert (sizes(bank), bank.verify(strangers(5))["decision"]) == ([5], "reject")
+
+
+def test_removing_or_erasing_is_no_way_around_approval(either_bank):
+    bank = either_bank
+    answer(bank.supervisor.send("DELETE", f"subjects/c1/templates/{bank.enrol()['id']}"))
+    assert not bank.add_template("c1", 9)["approved"]
+    answer(bank.supervisor.send("DELETE", "subjects/c1"))
+    assert not bank.enrol(person=9)["approved"]
+    assert refusal(bank.teller.send("POST", "subjects/c1/verify", {"sample": strangers(5)})) == (409, "not_enrolled")
+
+
+def test_a_bad_enrolment_names_the_samples_and_stores_nothing(bank):
+    bank.teller.post("subjects", {"id": "c1"})
+    for odd, code in ((strangers(1), "inconsistent"), ("no signature", "unknown_format"), (genuine(0), "replay")):
+        response = bank.teller.send("POST", "subjects/c1/enroll", {"samples": [*map(genuine, range(4)), odd]})
+        assert (refusal(response), response.json()["error"]["samples"][-1]) == ((422, code), 4)
+    assert sizes(bank) == []
