@@ -87,7 +87,7 @@ def test_bad_input_gets_its_code(bank):
         b'{"sample": "x", "format": "nothing"}': "unknown_format",
         b'{"sample": "x", "label": "a\\u0000"}': "bad_request",
         b'{"sample": "x", "polcy": "large"}': "bad_request",
-        b'{"sample": {"x": [1, 1], "y": [1, 1]}}': "too_few_points",
+        b'{"sample": {"x": [1, 1], "y": [1, 1]}}': "dot",
     }
     responses = [bank.http.post("/v1/subjects/c1/verify", content=body, headers=headers) for body in cases]
     assert [(each.status_code // 100, refusal(each)[1]) for each in responses] == [(4, code) for code in cases.values()]

@@ -1,4 +1,5 @@
 import base64
+import json
 from datetime import date, timedelta
 
 import pytest
@@ -37,7 +38,7 @@ def test_it_decides_as_the_library_does_and_logs_the_policy_and_the_document(eit
 def test_it_takes_text_json_and_binary_formats(bank):
     bank.enrol()
     as_text, as_binary = svc_text(sv.loads(genuine(5))), sv.encode(sv.loads(genuine(6)), "iso19794_7")
-    for sample in (as_text, base64.b64encode(as_binary).decode(), sv.loads(genuine(7)).to_dict()):
+    for sample in (as_text, base64.b64encode(as_binary).decode(), json.loads(genuine(7))):
         assert bank.verify(sample, device="pen")["decision"] == "accept"
 
 
