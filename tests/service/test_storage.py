@@ -58,11 +58,11 @@ def test_the_migrations_give_the_tables(bank):
 def test_no_pen_data_note_or_master_key_is_in_the_clear(bank):
     use_every_table(bank)
     stored = str(everything(bank))
-    first_x = json.dumps(json.loads(genuine(5))["x"][0])
+    # Long runs only, since ciphertext holds any short one by chance.
+    pen_data = [genuine(attempt).partition('"x":[')[2][:40] for attempt in (5, 7, 8)]
     master = bank.service.settings.key_file.read_text().strip()
-    assert [
-        each for each in (first_x, '"x"', "Passport", master, str(bytes.fromhex(master))[2:-1]) if each in stored
-    ] == []
+    secrets = (*pen_data, "Passport", master, str(bytes.fromhex(master))[2:-1])
+    assert [each for each in secrets if each in stored] == []
     with pytest.raises(sv.TemplateError, match="sealed"):
         sv.Template.from_bytes(bytes(bank.sql("SELECT sealed_template FROM templates")[0][0]))
 
