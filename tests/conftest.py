@@ -1,7 +1,9 @@
 import contextlib
+import functools
 import os
 import shutil
 import tempfile
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -9,6 +11,7 @@ from hypothesis import HealthCheck, settings
 
 import sigverify as sv
 from sigverify.synthesis import SyntheticWriter
+from sigverify.synthesis.scanning import scanned
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
@@ -74,3 +77,24 @@ def writer():
 @pytest.fixture(scope="session")
 def template(verifier, writer):
     return verifier.enroll(writer.genuines(5))
+
+
+@pytest.fixture(scope="session")
+def real_scan(shared):
+    """The bytes of a file in one of the scanned corpora, by the end of its name."""
+    names = ("cedar", "bhsig260", "sigcomp2009-offline", "tobacco800-sample")
+    with contextlib.ExitStack() as stack:
+        archives = [stack.enter_context(zipfile.ZipFile(shared / "data" / f"{name}.zip")) for name in names]
+        places = {Path(name).name: (archive, name) for archive in archives for name in archive.namelist()}
+        yield lambda name: places[name][0].read(places[name][1])
+
+
+@pytest.fixture(scope="session")
+def on_paper(writer):
+    """The synthetic writer's signatures as scans."""
+    return functools.cache(lambda attempt: scanned(writer.genuine(attempt), attempt))
+
+
+@pytest.fixture(scope="session")
+def paper_template(verifier, on_paper):
+    return verifier.enroll(map(on_paper, range(5)))

@@ -5,7 +5,7 @@ import pytest
 import sigverify as sv
 from tests.support import FIXTURES, codes
 
-V1, V2, V3 = (FIXTURES / f"format{version}" for version in (1, 2, 3))
+V1, V2, V3, V4 = (FIXTURES / f"format{version}" for version in (1, 2, 3, 4))
 
 
 @pytest.mark.parametrize(
@@ -53,3 +53,14 @@ def test_a_format_3_bundle_keeps_what_calibrate_added():
     results = [verifier.verify(template, each) for each in sv.read_all(V1 / "signatures.json")[-2:]]
     assert [each.score for each in results] == pytest.approx([1.62, -1.134], abs=0.02)
     assert (results[0].thresholds.accept, results[0].thresholds.reject) == pytest.approx((1.4092, -0.9966), abs=1e-4)
+
+
+def test_a_format_4_bundle_and_a_template_with_scans():
+    template = sv.Template.from_bytes((V4 / "mixed.template").read_bytes(), key=bytes(range(32)), context="customer-17")
+    remembered, fresh = (sv.read(V4 / f"{name}.png") for name in ("remembered", "fresh"))
+    assert [type(each.sample) for each in template.references] == [sv.Scan, sv.Scan, sv.Trajectory]
+    assert sv.Verifier(V4 / "bundle").verify(template, fresh).score == pytest.approx(SCORE4, abs=0.03)
+    verifier = sv.Verifier()
+    assert verifier.verify(template, fresh).score > 0
+    for copy in (remembered, template.references[0].sample):
+        assert codes(verifier.verify(template, copy)) == ["replay"]

@@ -13,6 +13,7 @@ from sigverify.cli.demo import demo
 from sigverify.cli.enroll import enroll
 from sigverify.cli.evaluate import evaluate, report
 from sigverify.cli.inspect import inspect
+from sigverify.cli.locate import locate
 from sigverify.cli.output import note, say, say_json
 from sigverify.cli.serve import serve, upkeep_commands
 from sigverify.cli.train import train
@@ -22,7 +23,7 @@ from sigverify.core.errors import SigverifyError
 ERROR_STATUS = 2
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (demo, enroll, verify, inspect, convert, capture, evaluate, report, calibrate, train, serve):
+for command in (demo, enroll, verify, locate, inspect, convert, capture, evaluate, report, calibrate, train, serve):
     app.command()(command)
 app.add_typer(upkeep_commands, name="service")
 

@@ -5,6 +5,7 @@ import typer
 
 from sigverify.cli import options
 from sigverify.cli.output import note, say, say_json
+from sigverify.core.extras import needing_extra
 from sigverify.models.bundle import Bundle, check_free
 
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ def calibrate(
     references: options.References = None,
     scores: options.ScoresFile = None,
     html: options.HtmlFile = None,
+    scans: options.Scans = False,
     strict: options.Strict = False,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
@@ -50,7 +52,7 @@ def calibrate(
     as_json: options.AsJson = False,
 ) -> None:
     """Fit scores and thresholds to your own pads and people, with cross-validated figures before and after."""
-    with options.needing_extra("calibrate", "eval"):
+    with needing_extra("calibrate", "eval"):
         from sigverify.cli.progress import progress
         from sigverify.cli.report_text import note_beside_json
         from sigverify.cli.reporting import Outputs
@@ -64,7 +66,7 @@ def calibrate(
     outputs.check()
     plan, start = protocol_named(protocol, references), Bundle.load(bundle)
     options.announce_compiling()
-    catalog = open_catalog(paths, workers, progress).on_terms(terms)
+    catalog = open_catalog(paths, workers, progress, scans=scans or None).on_terms(terms)
     catalog = catalog.whole() if strict else catalog
     check_scorable(catalog, plan)
     fitted = calibrating.calibrate(
@@ -72,7 +74,7 @@ def calibrate(
     )
     compared = [system_of("after", fitted.by_fold), system_of(_BEFORE, start)]
     report = outputs.written(evaluate(catalog, compared, plan, seed=seed, workers=workers, progress=progress))
-    calibrated = fitted.bundle.with_manifest(error_rates=report.error_rates())
+    calibrated = fitted.bundle.with_error_rates(report.error_rates(), of_scans=catalog.kinds == {True})
     calibrated.save(output)
     if as_json:
         findings = [each.model_dump() for each in fitted.findings]

@@ -11,6 +11,7 @@ from sigverify.capture.cutting import Stream, signatures_in
 from sigverify.cli import options
 from sigverify.cli.output import note, say, say_facts, say_json
 from sigverify.core.errors import CaptureError, QualityError
+from sigverify.core.extras import needing_extra
 from sigverify.core.limits import MAX_PEN_FILE_BYTES, MAX_REFERENCES
 from sigverify.core.trajectory import Trajectory
 from sigverify.formats import Source, write
@@ -21,7 +22,7 @@ from sigverify.formats.writing import format_for
 def _live() -> ModuleType:
     if sys.platform != "linux":
         raise CaptureError("not_linux", "A tablet is read live only on Linux. Elsewhere, use <signature-capture>.")
-    with options.needing_extra("capture", "capture"):
+    with needing_extra("capture", "capture"):
         from sigverify.capture import tablet
     return tablet
 

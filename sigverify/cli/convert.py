@@ -8,6 +8,7 @@ from sigverify.cli import options
 from sigverify.cli.output import say, say_json
 from sigverify.core.errors import FormatError, SigverifyError
 from sigverify.core.files import write_atomically
+from sigverify.core.sample import Sample
 from sigverify.core.trajectory import IN_AIR, Trajectory
 from sigverify.formats import detect, encode, loads, read_all, writers
 from sigverify.formats.writing import format_for, losses
@@ -30,10 +31,12 @@ def _target(output: Path, asked: str | None) -> str:
         ) from None
 
 
-def _chosen(samples: list[Trajectory], number: int | None) -> Trajectory:
+def _chosen(samples: list[Sample], number: int | None) -> Trajectory:
     if (number or 1) > len(samples) or (number is None and len(samples) > 1):
         raise FormatError("several_samples", f"It holds {len(samples)} samples. Pick one with --sample, from 1.")
-    return samples[(number or 1) - 1]
+    if not isinstance(chosen := samples[(number or 1) - 1], Trajectory):
+        raise FormatError("image", "This is a picture. convert takes a pen recording.")
+    return chosen
 
 
 def _picture(sample: Trajectory, target: str) -> tuple[bytes, list[str]]:
@@ -71,7 +74,7 @@ def convert(
             data, dropped = _picture(sample, target)
         else:
             data = encode(sample, target)
-            dropped = losses(sample, loads(data, target))
+            dropped = losses(sample, _chosen([loads(data, target)], None))
     with options.about(output):
         write_atomically(output, data)
     warnings = [vars(warning) for warning in sample.warnings]

@@ -8,7 +8,7 @@ from sigverify.cli.output import say, say_json, template_facts
 from sigverify.core.envelope import MARK
 from sigverify.core.errors import EnrollmentError
 from sigverify.core.files import write_atomically
-from sigverify.core.trajectory import Trajectory
+from sigverify.core.sample import Sample
 from sigverify.formats import read_all
 
 
@@ -25,7 +25,7 @@ def enroll(
     """Make a template from a person's signatures."""
     options.check_replaceable(output, MARK, "a template")
     key, replacing = options.key_in(key_file), output.exists()
-    samples: list[tuple[Path, Trajectory]] = []
+    samples: list[tuple[Path, Sample]] = []
     for file in files:
         with options.about(file):
             samples += [(file, sample) for sample in read_all(file, format, device=device)]

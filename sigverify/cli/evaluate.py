@@ -6,6 +6,7 @@ import typer
 from sigverify.cli import options
 from sigverify.cli.output import note, say
 from sigverify.core.errors import SigverifyError
+from sigverify.core.extras import needing_extra
 from sigverify.models.bundle import check_free
 
 _DEFAULT_PROTOCOL = "cross-session"
@@ -40,6 +41,7 @@ def evaluate(
     scores: options.ScoresFile = None,
     html: options.HtmlFile = None,
     signatures: Annotated[bool, typer.Option("--signatures", help="Draw the worst errors in the HTML report.")] = False,
+    scans: options.Scans = False,
     strict: options.Strict = False,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
@@ -47,7 +49,7 @@ def evaluate(
     as_json: options.AsJson = False,
 ) -> None:
     """Measure error rates on published corpora or your own, beside plain DTW."""
-    with options.needing_extra("evaluate", "eval"):
+    with needing_extra("evaluate", "eval"):
         from sigverify.cli.progress import progress
         from sigverify.cli.reporting import Outputs, give
         from sigverify.evaluation import evaluating, systems
@@ -80,10 +82,12 @@ def evaluate(
         return found
 
     scored = lineup(systems.bundles_at(bundle or "default"))
-    catalog = open_catalog(paths, workers, progress)
+    catalog = open_catalog(paths, workers, progress, scans=scans or None)
     catalog = catalog.whole() if strict else catalog
     fitted = Refit(catalog.in_memory(), Bundle.load(bundle) if bundle else None, progress) if refit else None
     scored = lineup(fitted.bundles_by_fold()) if fitted else scored
+    if True in catalog.kinds:
+        scored = [each for each in scored if each.name != systems.PLAIN_DTW]
     done = evaluating.evaluate(
         catalog, scored, plan, policy=policy, seed=seed, workers=workers, folder=output, progress=progress
     )
@@ -103,7 +107,7 @@ def report(
     as_json: options.AsJson = False,
 ) -> None:
     """Make a run's reports again from its score file. It needs neither the data nor the bundle."""
-    with options.needing_extra("report", "eval"):
+    with needing_extra("report", "eval"):
         from sigverify.cli.reporting import Outputs, give
         from sigverify.evaluation.evaluating import Evaluation
         from sigverify.evaluation.run_folder import finished_run

@@ -9,15 +9,32 @@ from sigverify.cli.output import say_facts, say_json, template_facts
 from sigverify.core.device import Device
 from sigverify.core.envelope import MARK
 from sigverify.core.errors import QualityError
+from sigverify.core.extras import needing_extra
+from sigverify.core.sample import Sample
+from sigverify.core.scan import Scan
 from sigverify.core.template import Template
-from sigverify.core.trajectory import IN_AIR, Trajectory
-from sigverify.formats import detect, read_all
+from sigverify.core.trajectory import IN_AIR
+from sigverify.formats import detect, images, read_each
 from sigverify.models.bundle import SHIPPED_NAMES, Bundle
 from sigverify.models.card import limits_of
 from sigverify.models.schema import TrainingCorpus
 
 
-def _sample_facts(sample: Trajectory, as_json: bool) -> dict[str, Any]:
+def _scan_facts(scan: Scan) -> dict[str, Any]:
+    with needing_extra("Inspecting an image", "scan"):
+        from sigverify.offline.ink import ink_of
+
+    facts = {"width": scan.pixels.shape[1], "height": scan.pixels.shape[0], "dpi": scan.dpi and round(scan.dpi)}
+    try:
+        ink_of(scan)
+    except QualityError as error:
+        return facts | {"quality": error.code, "problem": error.message}
+    return facts | {"quality": "usable"}
+
+
+def _sample_facts(sample: Sample, as_json: bool) -> dict[str, Any]:
+    if isinstance(sample, Scan):
+        return _scan_facts(sample)
     from sigverify.online.preprocessing import prepare
 
     facts: dict[str, Any] = {
@@ -45,15 +62,18 @@ def _recording_facts(path: Path, format: str | None, as_json: bool) -> dict[str,
     options.announce_compiling()
     with options.about(path):
         format = format.lower() if format else detect(path)
-        facts, samples = {"kind": "recording", "format": format}, read_all(path, format)
-    if len(samples) == 1:
-        return facts | _sample_facts(samples[0], as_json)
-    return facts | {"samples": {str(number): _sample_facts(each, as_json) for number, each in enumerate(samples, 1)}}
+        facts = {"kind": "image" if format in images.NAMES else "recording", "format": format}
+        samples = {str(number): _sample_facts(each, as_json) for number, each in enumerate(read_each(path, format), 1)}
+    return facts | (samples["1"] if len(samples) == 1 else {"samples": samples})
 
 
 def _stored_facts(template: Template, as_json: bool) -> dict[str, Any]:
     held = {
-        each.id: {"origin": each.origin, "attested_by": each.attested_by, "channels": each.sample.channels}
+        each.id: {
+            "origin": each.origin,
+            "attested_by": each.attested_by,
+            "channels": getattr(each.sample, "channels", ()),
+        }
         for each in template.references
     }
     brief = {
@@ -78,11 +98,12 @@ def _bundle_facts(bundle: Bundle) -> dict[str, Any]:
         "id": bundle.id,
         "matcher": manifest.matcher,
         "networks": manifest.networks,
+        "scan_matcher": manifest.scans and manifest.scans.matcher,
         "fitted_on": {
             name: {"writers": len(corpus.writers), "source": corpus.source, "terms": corpus.terms}
-            for name, corpus in _by_name(manifest.training_data).items()
+            for name, corpus in _by_name(manifest.all_data).items()
         },
-        "error_rates_in_percent": manifest.error_rates,
+        "error_rates_in_percent": manifest.all_error_rates,
         "limits": {str(number): limit for number, limit in enumerate(limits_of(manifest), 1)},
     }
 

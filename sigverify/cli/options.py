@@ -11,6 +11,7 @@ import typer
 from sigverify.cli.output import note
 from sigverify.core.device import DeviceKind
 from sigverify.core.errors import SigverifyError
+from sigverify.core.extras import needing_extra
 from sigverify.core.limits import MAX_REFERENCES, MAX_TEMPLATE_BYTES
 from sigverify.core.policy import Policy
 from sigverify.core.template import Template
@@ -36,6 +37,7 @@ References = Annotated[
 ]
 HtmlFile = Annotated[Path | None, typer.Option("--html", help="Write the full report to this page.")]
 Strict = Annotated[bool, typer.Option("--strict", help="Stop at an unreadable file or a duplicate.")]
+Scans = Annotated[bool, typer.Option("--scans", help="Take only the scans, where there are recordings too.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same draws.")]
 Terms = Annotated[str | None, typer.Option(help="The terms of your own data, for the model card.")]
 Jobs = Annotated[
@@ -53,11 +55,6 @@ KeyFile = Annotated[Path | None, typer.Option(help="A file of 16 or more random 
 Context = Annotated[str | None, typer.Option(help="Binds a sealed template to its owner, such as a customer id.")]
 
 _MAX_SMALL_FILE = 65536
-_EXTRA_MODULES = (
-    *("alembic", "fastapi", "prometheus_client", "psycopg", "segno", "sqlalchemy", "starlette", "uvicorn"),
-    *("distributed", "evdev", "joblib", "matplotlib", "scipy", "threadpoolctl"),
-    *("onnx", "safetensors", "torch"),
-)
 
 
 @contextmanager
@@ -69,20 +66,6 @@ def about(path: Path, kind: type[SigverifyError] = SigverifyError) -> Iterator[N
         raise SigverifyError(error.code, f"{path}: {error.message}") from None
     except OSError as error:
         raise SigverifyError("file_error", f"{path}: {error.strerror or error}.") from None
-
-
-@contextmanager
-def needing_extra(command: str, extra: str) -> Iterator[None]:
-    """Around the imports that a plain install lacks."""
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        if (error.name or "").partition(".")[0] not in _EXTRA_MODULES:
-            raise
-        raise SigverifyError(
-            "missing_extra",
-            f'{command} needs the extra sigverify[{extra}]. In a clone of sigverify, run: pip install ".[{extra}]"',
-        ) from None
 
 
 def start_of(path: Path, size: int) -> bytes:

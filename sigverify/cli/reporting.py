@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sigverify.cli import options
 from sigverify.cli.output import note, say_json
 from sigverify.cli.report_text import note_beside_json, say_report
+from sigverify.core.extras import needing_extra
 from sigverify.core.files import write_atomically
 from sigverify.evaluation import run_folder
 from sigverify.evaluation.corpora import Catalog
@@ -37,7 +38,7 @@ class Outputs(NamedTuple):
         if self.folder is not None:
             write_atomically(self.folder / run_folder.JSON_REPORT, report.model_dump_json(indent=2).encode())
         if pages := list(filter(None, [self.html, self.folder and self.folder / run_folder.HTML_REPORT])):
-            with options.needing_extra("An HTML report", "eval"):
+            with needing_extra("An HTML report", "eval"):
                 from sigverify.evaluation.reports.page import page_of
             page = _PAGE_MARK + page_of(report, done.trials, signatures.find if signatures else None)
             for path in pages:

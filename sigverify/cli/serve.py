@@ -10,6 +10,7 @@ import typer
 from sigverify.cli import options
 from sigverify.cli.output import note, say, say_json
 from sigverify.core.errors import SigverifyError
+from sigverify.core.extras import needing_extra
 
 if TYPE_CHECKING:
     from sigverify.service.work import Service
@@ -31,7 +32,7 @@ upkeep_commands = typer.Typer(no_args_is_help=True, help="Look after the service
 def _opened(
     data_dir: Path, url: str | None, key_file: Path | None, *, new: bool = False, **more: Any
 ) -> Iterator["Service"]:
-    with options.needing_extra("The service", "service"):
+    with needing_extra("The service", "service"):
         from sigverify.service import upkeep
         from sigverify.service.settings import Settings
         from sigverify.service.storage.database import UNAVAILABLE
@@ -40,7 +41,7 @@ def _opened(
         data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     elif url is None and not (data_dir / "sigverify.db").exists():
         raise SigverifyError("no_database", f"{data_dir} holds no database. Check --data-dir.")
-    with options.needing_extra("PostgreSQL", "postgres"):
+    with needing_extra("PostgreSQL", "postgres"):
         service = Service(Settings(data_dir=data_dir, database_url=url, master_key_file=key_file, **more))
     try:
         if not new:
@@ -79,7 +80,7 @@ def serve(
     keep_attempts_days: Annotated[int, typer.Option(min=1, max=36500)] = 3650,
 ) -> None:
     """Run the branch service: its API, the teller's console and the customer's page."""
-    with options.needing_extra("serve", "service"):
+    with needing_extra("serve", "service"):
         from sigverify.service import serving, upkeep
     listening = serving.Listening(host, port, workers, tls_cert, tls_key, proxy)
     listening.check(public_url)

@@ -6,6 +6,7 @@ import typer
 from sigverify.cli import options
 from sigverify.cli.output import note, say_json
 from sigverify.core.errors import SigverifyError
+from sigverify.core.extras import needing_extra
 from sigverify.models.bundle import Bundle, check_free
 
 _NOTHING = "nothing"
@@ -18,11 +19,23 @@ def train(
         bool, typer.Option("--folds", help="Also measure error rates, training afresh without each of three folds.")
     ] = False,
     start: Annotated[
-        str | None, typer.Option("--from", help="A bundle to start from, or `nothing`.", show_default="synthetic")
+        str | None,
+        typer.Option(
+            "--from", help="A bundle to start from, or `nothing`.", show_default="synthetic; default, with --scans"
+        ),
     ] = None,
     synthetic: Annotated[
         bool, typer.Option("--synthetic", help="Fit on synthetic people only. The corpora set one safety margin.")
     ] = False,
+    scans: Annotated[
+        bool, typer.Option("--scans", help="Train the CNN for scans, and keep the pen's matchers of --from.")
+    ] = False,
+    weights: Annotated[
+        Path | None,
+        typer.Option(
+            exists=True, dir_okay=False, help="With --scans: ResNet-18's model.safetensors.", show_default="downloaded"
+        ),
+    ] = None,
     without: Annotated[list[str] | None, typer.Option(help="Leave out the corpus of this name.")] = None,
     terms: options.Terms = None,
     checkpoints: Annotated[
@@ -42,7 +55,9 @@ def train(
     """Train the networks and write a bundle. After a kill, the same command goes on where it stopped."""
     if output is None and (synthetic or not folds):
         raise SigverifyError("bad_options", "Give -o FOLDER for a bundle, --folds for error rates, or both.")
-    if synthetic and (folds or start not in (None, _NOTHING)):
+    if (weights and not scans) or (scans and (start == _NOTHING or matcher != "fused")):
+        raise SigverifyError("bad_options", "--weights goes with --scans, and --matcher and --from nothing do not.")
+    if synthetic and (folds or (start not in (None, _NOTHING) and not scans)):
         raise SigverifyError("bad_options", "--synthetic starts from nothing, and needs no --folds.")
     if scores is not None and not (folds or synthetic):
         raise SigverifyError("bad_options", "--scores goes with --folds.")
@@ -50,7 +65,7 @@ def train(
         check_free(output)
         if matcher != "fused":
             raise SigverifyError("bad_options", "A bundle holds every matcher, so --matcher does not go with -o.")
-    with options.needing_extra("train", "train"):
+    with needing_extra("train", "train"):
         from sigverify.cli.progress import logged_progress
         from sigverify.cli.reporting import Outputs, give
         from sigverify.evaluation import systems
@@ -65,27 +80,40 @@ def train(
     outputs.check()
     check_known(matcher)
     options.announce_compiling()
-    first = None if synthetic or start == _NOTHING else Bundle.load(start or "synthetic")
-    catalog = open_catalog(paths).whole()
+    first = Bundle.load(
+        start if start not in (None, _NOTHING) else "default" if scans and not synthetic else "synthetic"
+    )
+    catalog = open_catalog(paths, scans=scans).whole()
     if not set(without or ()) < {corpus.name for corpus in catalog.corpora}:
         names = ", ".join(corpus.name for corpus in catalog.corpora)
         raise SigverifyError("bad_options", f"--without takes some, but not all, of: {names}.")
     catalog = catalog.without(without or ()).on_terms(terms)
-    corpora = catalog.in_memory()
     kept_in = checkpoints or Path(f"{output or 'folds'}.checkpoints")
     if output is not None and kept_in.resolve().is_relative_to(output.resolve()):
         raise SigverifyError("bad_options", "--checkpoints must lie outside the bundle's folder.")
-    run = Run([] if synthetic else corpora, Settings(first, seed, steps, learning_rate), kept_in, logged_progress)
     wanted = [ALL_FOLDS - {fold} for fold in sorted(ALL_FOLDS) if folds] + [ALL_FOLDS] * (output is not None)
-    bundles = run.bundles(wanted)
+    if scans:
+        with needing_extra("train --scans", "train"):
+            from sigverify.cli.train_scans import scan_bundles
+            from sigverify.training.scans.recipe import Settings as ScanSettings
+        chosen = ScanSettings(seed, steps, learning_rate, weights)
+        bundles = scan_bundles(catalog, paths, without or [], first, None if synthetic else wanted, chosen, kept_in)
+    else:
+        corpora, settings = (
+            catalog.in_memory(),
+            Settings(None if synthetic or start == _NOTHING else first, seed, steps, learning_rate),
+        )
+        bundles = Run([] if synthetic else corpora, settings, kept_in, logged_progress).bundles(wanted)
+        if synthetic:
+            bundles = [bundles[0].with_manifest(safety_margin=safety_margin(Verifier(bundles[0]), corpora))]
+        if output is not None and settings.start is not None:
+            bundles[-1] = bundles[-1].with_scans(first.manifest.scans, first.scan_network)
     bundle, report = bundles[-1].with_manifest(name=output.name) if output else bundles[-1], None
-    if synthetic:
-        bundle = bundle.with_manifest(safety_margin=safety_margin(Verifier(bundle), corpora))
     if folds or synthetic:
         scoring = systems.system_of("sigverify", dict(enumerate(bundles)) if folds else bundle, matcher)
-        done = evaluate(catalog, [scoring, systems.baseline(systems.PLAIN_DTW)], plan, progress=logged_progress)
-        report = outputs.written(done)
-        bundle = bundle.with_manifest(error_rates=report.error_rates())
+        rivals = [] if scans else [systems.baseline(systems.PLAIN_DTW)]
+        report = outputs.written(evaluate(catalog, [scoring, *rivals], plan, progress=logged_progress))
+        bundle = bundle.with_error_rates(report.error_rates(), of_scans=scans)
     if output is not None:
         bundle.save(output)
     if report is not None:

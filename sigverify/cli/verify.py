@@ -5,12 +5,13 @@ from typing import Annotated
 import typer
 
 from sigverify.cli import options
+from sigverify.cli.locate import BoxText, PageNumber, signature_in
 from sigverify.cli.output import say, say_json, say_result
 from sigverify.core.differences import Differences
 from sigverify.core.errors import QualityError, SigverifyError
+from sigverify.core.extras import needing_extra
 from sigverify.core.files import write_atomically
 from sigverify.core.result import Decision, Result
-from sigverify.formats import read
 
 _STATUS = {"accept": 0, "reject": 1, "error": 2, "review": 3}
 _PNG_MARK = b"\x89PNG"
@@ -40,6 +41,8 @@ def verify(
         typer.Option("--update", help="After an accept, update the template, so that this file never works again."),
     ] = False,
     plot: Annotated[Path | None, typer.Option(help="Draw it beside the nearest reference, in this PNG file.")] = None,
+    page: PageNumber = None,
+    box: BoxText = None,
     format: options.FormatName = None,
     device: options.DeviceOverride = None,
     key_file: options.KeyFile = None,
@@ -59,8 +62,8 @@ def verify(
 ) -> None:
     """Check a signature against a template. Exits 0 for accept, 1 for reject, 3 for review and 2 for any error."""
     key, policy = options.key_in(key_file), options.policy_from(policy_json)
-    if batch is not None and not (template_file or update or plot):
-        with options.needing_extra("verify --batch", "eval"):
+    if batch is not None and not (template_file or update or plot or page or box):
+        with needing_extra("verify --batch", "eval"):
             from sigverify.cli.batch import verify_batch
             from sigverify.evaluation.batch import Settings
             from sigverify.evaluation.systems import BundleEngine
@@ -70,8 +73,8 @@ def verify(
     if template_file is None or file is None or batch or output or jobs or scheduler:
         raise SigverifyError(
             "bad_options",
-            "Give TEMPLATE and FILE, or --batch. --update and --plot go with the first, and -o, --jobs and "
-            "--scheduler with the second.",
+            "Give TEMPLATE and FILE, or --batch. --update, --plot, --page and --box go with the first, and -o, "
+            "--jobs and --scheduler with the second.",
         )
     if plot is not None:
         if plot.suffix.lower() != ".png":
@@ -79,7 +82,7 @@ def verify(
         options.check_replaceable(plot, _PNG_MARK, "a PNG picture")
     template = options.open_template(template_file, key, context)
     with options.about(file):
-        sample = read(file, format, device=device)
+        sample = signature_in(file, format, device, page, box)
     verifier = options.load_verifier(bundle, matcher)
     with options.about(file, QualityError):
         result = verifier.verify(template, sample, policy)

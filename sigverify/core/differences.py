@@ -13,8 +13,16 @@ class MarkedPath:
     differs: Bools
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class MarkedInk:
+    """Two pictures of one size."""
+
+    ink: Bools
+    differs: Bools
+
+
 @dataclass(frozen=True, eq=False)
 class Differences:
     reference_id: str
-    reference: MarkedPath
-    probe: MarkedPath
+    reference: MarkedPath | MarkedInk
+    probe: MarkedPath | MarkedInk

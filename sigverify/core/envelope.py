@@ -12,7 +12,7 @@ from sigverify.core.errors import TemplateError
 from sigverify.core.limits import MAX_TEMPLATE_BYTES
 
 MARK = b"\x89SIGVTPL"
-FORMAT_VERSION = 1
+FORMAT_VERSIONS = (1, 2)
 MIN_KEY_BYTES = 16
 
 _HEADER = struct.Struct("<8sHB")
@@ -32,9 +32,9 @@ def _associated(header: bytes, context: str | bytes | None) -> bytes:
     return header + (context.encode(errors="surrogatepass") if isinstance(context, str) else context or b"")
 
 
-def wrap(payload: bytes, key: bytes | None, context: str | bytes | None) -> bytes:
+def wrap(payload: bytes, version: int, key: bytes | None, context: str | bytes | None) -> bytes:
     _check_key(key, context)
-    header = _HEADER.pack(MARK, FORMAT_VERSION, key is not None)
+    header = _HEADER.pack(MARK, version, key is not None)
     if key is not None:
         from sigverify.core.sealing import seal
 
@@ -53,7 +53,7 @@ def unwrap(blob: bytes | bytearray | memoryview, key: bytes | None, context: str
         raise TemplateError("damaged", "The template is damaged or cut off: its checksum does not match.")
     header, payload = body[: _HEADER.size], body[_HEADER.size :]
     _, version, sealed = _HEADER.unpack(header)
-    if version != FORMAT_VERSION:
+    if version not in FORMAT_VERSIONS:
         raise TemplateError(
             "newer_version", f"The template has format version {version}. Upgrade sigverify to open it."
         )

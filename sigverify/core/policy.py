@@ -17,7 +17,7 @@ class Policy(BaseModel):
     """The share of skilled forgeries that may be accepted."""
     false_reject_rate: float = Field(default=0.02, gt=0, lt=1)
     """The share of genuine signatures that may be rejected outright."""
-    accept_conditions: frozenset[Literal["untimed", "weaker_kind"]] = frozenset()
+    accept_conditions: frozenset[Literal["untimed", "weaker_kind", "pen_against_scan"]] = frozenset()
     """Conditions that get review at best unless they are named here."""
 
     def __init__(self, /, **fields: Any) -> None:

@@ -1,13 +1,20 @@
 """One signature held in a template."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
 from sigverify.core.result import Reason
-from sigverify.core.trajectory import Trajectory
+from sigverify.core.sample import Sample
 
 SKETCH_POINTS = 128
 SKETCH_BYTES = 4 * SKETCH_POINTS
+SCAN_SKETCH_MARK = b"\0\x80\0\x80"
+"""The first point of an image's sketch. No recording's has it."""
+
+
+def joined_sketches(sketches: Iterable[bytes], *, of_scans: bool) -> bytes:
+    return b"".join(each for each in dict.fromkeys(sketches) if each.startswith(SCAN_SKETCH_MARK) == of_scans)
 
 
 class Origin(StrEnum):
@@ -27,9 +34,9 @@ class Rating:
 @dataclass(frozen=True)
 class Reference:
     id: str
-    sample: Trajectory
+    sample: Sample
     sketch: bytes = field(repr=False)
-    """The ink's path at 128 points, as pairs (x, y) of int16 LE, by which copies are recognised."""
+    """128 points of the ink, as pairs (x, y) of int16 LE, by which copies are recognised."""
     origin: Origin
     rating: Rating
     """The whole template's, once this reference had joined. Removing it brings back the one before."""

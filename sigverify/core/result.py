@@ -21,6 +21,8 @@ class Condition(StrEnum):
     DEVICE_UNKNOWN = "device_unknown"
     DEVICE_MISMATCH = "device_mismatch"
     UNTIMED = "untimed"
+    SCAN = "scan"
+    PEN_AGAINST_SCAN = "pen_against_scan"
 
 
 @dataclass(frozen=True)

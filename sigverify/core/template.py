@@ -55,7 +55,7 @@ class Template:
     def to_bytes(self, *, key: bytes | None = None, context: str | bytes | None = None) -> bytes:
         """The stored form. `key` encrypts and authenticates it; `context`, such as a customer id, binds it."""
         contents = template_codec.Contents(self.references, self.revision, self.remembered, dict(self.caches))
-        return envelope.wrap(template_codec.encode(contents), key, context)
+        return envelope.wrap(template_codec.encode(contents), contents.version, key, context)
 
     @classmethod
     def from_bytes(

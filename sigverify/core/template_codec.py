@@ -1,9 +1,9 @@
-"""The inside of a stored template, format version 1.
+"""The inside of a stored template, format version 1, or 2 if it holds a scan.
 
     length of the index (u32 LE) | index (JSON) | sketches | caches | channels (zlib)
 
 The sketches are the references', then the remembered ones. The channels are each reference's in turn, as
-float64 LE, so nothing is rounded.
+float64 LE, so nothing is rounded; or a scan's rows of grey bytes.
 """
 
 import io
@@ -18,7 +18,11 @@ from sigverify.core.errors import FormatError, TemplateError
 from sigverify.core.limits import MAX_POINTS, MAX_REFERENCES, MAX_REMEMBERED
 from sigverify.core.reference import SKETCH_BYTES, Origin, Rating, Reference
 from sigverify.core.result import Reason
+from sigverify.core.sample import Sample
+from sigverify.core.scan import Scan
 from sigverify.core.trajectory import Trajectory
+
+_LONGEST_SIDE = 3000
 
 
 class Contents(NamedTuple):
@@ -26,6 +30,10 @@ class Contents(NamedTuple):
     revision: int
     remembered: tuple[bytes, ...]
     caches: dict[str, bytes]
+
+    @property
+    def version(self) -> int:
+        return 2 if any(isinstance(each.sample, Scan) for each in self.references) else 1
 
 
 class _Entry(BaseModel):
@@ -36,32 +44,55 @@ class _Entry(BaseModel):
     attested_by: str | None
     strength: Annotated[float, Field(ge=0, le=1)]
     warnings: list[tuple[str, str]]
+
+
+class _ScanEntry(_Entry):
+    width: Annotated[int, Field(ge=1, le=_LONGEST_SIDE)]
+    height: Annotated[int, Field(ge=1, le=_LONGEST_SIDE)]
+
+    @property
+    def size(self) -> int:
+        return self.width * self.height
+
+
+class _RecordingEntry(_Entry):
     device: DeviceKind | tuple[DeviceKind, str | None] | None
     points: Annotated[int, Field(ge=1, le=MAX_POINTS)]
     channels: Annotated[list[Literal["x", "y", "t", "pressure", "azimuth", "altitude", "stroke"]], Field(max_length=7)]
+
+    @property
+    def size(self) -> int:
+        return 8 * self.points * len(self.channels)
 
 
 class _Index(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     revision: PositiveInt
-    references: Annotated[list[_Entry], Field(min_length=1, max_length=MAX_REFERENCES)]
+    references: Annotated[list[_RecordingEntry | _ScanEntry], Field(min_length=1, max_length=MAX_REFERENCES)]
     remembered: Annotated[int, Field(ge=0, le=MAX_REMEMBERED)]
     caches: dict[str, NonNegativeInt]
 
 
-def _entry(reference: Reference) -> _Entry:
-    device = reference.sample.device
-    return _Entry(
+def _entry(reference: Reference) -> _RecordingEntry | _ScanEntry:
+    sample = reference.sample
+    common = _Entry(
         id=reference.id,
         origin=reference.origin,
         attested_by=reference.attested_by,
         strength=reference.rating.strength,
         warnings=[(warning.code, warning.message) for warning in reference.rating.warnings],
-        device=(device.kind, device.name) if isinstance(device, Device) else device,
-        points=len(reference.sample),
-        channels=reference.sample.channels,  # type: ignore[arg-type]
     )
+    if isinstance(sample, Scan):
+        return _ScanEntry(**dict(common), width=sample.pixels.shape[1], height=sample.pixels.shape[0])
+    device = (sample.device.kind, sample.device.name) if isinstance(sample.device, Device) else sample.device
+    return _RecordingEntry(**dict(common), device=device, points=len(sample), channels=sample.channels)  # type: ignore[arg-type]
+
+
+def _values(sample: Sample) -> bytes:
+    if isinstance(sample, Scan):
+        return sample.pixels.tobytes()
+    return np.concatenate([getattr(sample, name) for name in sample.channels], dtype="<f8").tobytes()
 
 
 def encode(contents: Contents) -> bytes:
@@ -73,16 +104,21 @@ def encode(contents: Contents) -> bytes:
         caches={name: len(cache) for name, cache in caches.items()},
     )
     text = index.model_dump_json().encode()
-    channels = [getattr(each.sample, name) for each in references for name in each.sample.channels]
-    packed = zlib.compress(np.concatenate(channels, dtype="<f8").tobytes())
+    packed = zlib.compress(b"".join(_values(each.sample) for each in references))
     sketches = [reference.sketch for reference in references]
     return b"".join([len(text).to_bytes(4, "little"), text, *sketches, *remembered, *caches.values(), packed])
 
 
-def _reference(entry: _Entry, sketch: bytes, channels: io.BytesIO) -> Reference:
-    arrays = {name: np.frombuffer(_exactly(channels, 8 * entry.points), "<f8") for name in entry.channels}
+def _sample(entry: _RecordingEntry | _ScanEntry, values: bytes) -> Sample:
+    if isinstance(entry, _ScanEntry):
+        return Scan(np.frombuffer(values, np.uint8).reshape(entry.height, entry.width))
+    arrays = dict(zip(entry.channels, np.frombuffer(values, "<f8").reshape(-1, entry.points), strict=True))
     device = Device(*entry.device) if isinstance(entry.device, tuple) else entry.device
-    sample = Trajectory(arrays.pop("x"), arrays.pop("y"), **arrays, device=device)
+    return Trajectory(arrays.pop("x"), arrays.pop("y"), **arrays, device=device)
+
+
+def _reference(entry: _RecordingEntry | _ScanEntry, sketch: bytes, channels: io.BytesIO) -> Reference:
+    sample = _sample(entry, _exactly(channels, entry.size))
     rating = Rating(entry.strength, tuple(Reason(*warning) for warning in entry.warnings))
     return Reference(entry.id, sample, sketch, entry.origin, rating, entry.attested_by)
 
@@ -101,7 +137,7 @@ def decode(payload: bytes) -> Contents:
         sketches = [_exactly(stream, SKETCH_BYTES) for _ in index.references]
         remembered = tuple(_exactly(stream, SKETCH_BYTES) for _ in range(index.remembered))
         caches = {name: _exactly(stream, size) for name, size in index.caches.items()}
-        size = sum(8 * entry.points * len(entry.channels) for entry in index.references)
+        size = sum(entry.size for entry in index.references)
         channels = io.BytesIO(zlib.decompressobj().decompress(stream.read(), max(size, 1)))
         references = tuple(
             _reference(entry, sketch, channels) for entry, sketch in zip(index.references, sketches, strict=True)

@@ -44,6 +44,14 @@ def subroutine(function: Function) -> Function:
     return cast(Function, njit(no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
+def reordered(function: Function) -> Function:
+    """A subroutine whose sums may be taken in any order, which lets them use the vector lanes."""
+    return cast(
+        Function,
+        njit(no_cpython_wrapper=True, fastmath={"reassoc", "contract"}, forceinline=True, **_OPTIONS)(function),
+    )
+
+
 def inlined(function: Function) -> Function:
     """A subroutine with one caller. Compiling it as part of that caller takes less memory."""
     return cast(Function, njit(inline="always", **_OPTIONS)(function))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sigverify.core.errors import EvaluationError, SigverifyError
-from sigverify.core.limits import MAX_PEN_FILE_BYTES, MAX_TEMPLATE_BYTES
+from sigverify.core.limits import MAX_IMAGE_BYTES, MAX_TEMPLATE_BYTES
 from sigverify.core.policy import Policy
 from sigverify.core.template import Template
 from sigverify.evaluation.journal import resumable
@@ -85,7 +85,7 @@ def verify_all(
     def job_at(position: int) -> tuple[Settings, list[_Check]]:
         own = rows[position * _ROWS_IN_A_JOB : (position + 1) * _ROWS_IN_A_JOB]
         return settings, [
-            _Check(row, _content(row, "template", MAX_TEMPLATE_BYTES), _content(row, "sample", MAX_PEN_FILE_BYTES))
+            _Check(row, _content(row, "template", MAX_TEMPLATE_BYTES), _content(row, "sample", MAX_IMAGE_BYTES))
             for row in own
         ]
 

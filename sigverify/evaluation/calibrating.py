@@ -25,7 +25,6 @@ from sigverify.fitting.folds import FOLDS
 from sigverify.fitting.metrics import ERRORS_NEEDED
 from sigverify.fitting.provenance import described, merged, seen_among
 from sigverify.models.bundle import Bundle
-from sigverify.models.schema import FORMAT_VERSIONS
 
 _DEFAULT = Policy()
 
@@ -124,7 +123,7 @@ def calibrate(
 ) -> Calibrated:
     """It keeps the networks and the fusion. `references` only picks what the findings are about."""
     people = catalog.people
-    if seen := len(seen_among(start.manifest.training_data, people)):
+    if seen := len(seen_among(start.manifest.all_data, people)):
         raise EvaluationError(
             "seen_writers",
             f"{start.manifest.name} was fitted on {seen} of these writers, so thresholds fitted on them would "
@@ -145,12 +144,10 @@ def calibrate(
         adjustments = whole if without_fold is None else with_the_reach_of(whole, fit_adjustments(own, matchers))
         data = described(catalog.corpora, {each.writer for each in own})
         return start.with_manifest(
-            format_version=FORMAT_VERSIONS[-1],
             name=called,
             training_data=merged(start.manifest.training_data, data),
             adjustments=[*start.manifest.adjustments, adjustments],
-            error_rates={},
-        )
+        ).with_error_rates({}, of_scans=catalog.kinds == {True})
 
     by_fold = {fold: fitted(f"{name}-fold{fold}", fold) for fold in progress(range(FOLDS), "Fitting", FOLDS)}
     counted = max(

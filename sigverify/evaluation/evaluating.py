@@ -42,7 +42,7 @@ def _described(system: System, people: Sequence[Person]) -> SystemRecord:
     seen = Counter[str]()
     for fold, bundle in enumerate(system.bundles):
         own = [person for person in people if person.fold == fold]
-        seen.update(person.corpus for person in seen_among(bundle.manifest.training_data, own))
+        seen.update(person.corpus for person in seen_among(bundle.manifest.all_data, own))
     return SystemRecord(
         name=system.name,
         ids=system.ids,
@@ -85,6 +85,8 @@ def evaluate(
     """`protocol` may be the path of a trial list. With a `folder`, the run is kept there, and goes on after a kill."""
     policy, splits_of = policy or Policy(), _splitter(catalog, protocol, seed)
     definition = None if isinstance(protocol, Path) else protocol
+    if definition and definition.effect and True in catalog.kinds:
+        raise EvaluationError("unknown_protocol", f"The protocol {definition.name} is for recordings, not scans.")
     people, skipped, counts, total, genuine = [], [], set(), 0, 0
     for person in catalog.people:
         if splits := splits_of(person):

@@ -4,7 +4,7 @@ import contextlib
 import functools
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,17 +12,19 @@ from sigverify.core.arrays import Floats
 from sigverify.core.errors import ModelError, QualityError
 from sigverify.core.policy import Policy
 from sigverify.core.result import Condition
+from sigverify.core.sample import Sample
 from sigverify.core.trajectory import Trajectory
 from sigverify.evaluation.corpora.catalog import Catalog, Person
 from sigverify.evaluation.corpora.entries import Entry
 from sigverify.evaluation.corpora.spool import unpacked
 from sigverify.evaluation.runs import stored_for
-from sigverify.evaluation.systems import BundleEngine, usable_motions
+from sigverify.evaluation.systems import BundleEngine, usable_forms
 from sigverify.fitting.adjusting import Observation
 from sigverify.fitting.trials import DRAWS_BY_REFERENCES
 from sigverify.models.bundle import Bundle
 from sigverify.models.matchers import DTW, FUSED, tables_of
-from sigverify.models.scoring import Scorer, richest_channels, scorer_of
+from sigverify.models.schema import SCAN_SETTINGS
+from sigverify.models.scoring import Scorer, richest_channels, scan_scorer_of, scorer_of
 from sigverify.online.conditions import TILT, TIME, Case, Kind, traits_of
 from sigverify.online.preprocessing import Motion
 
@@ -43,12 +45,13 @@ class _Probe(NamedTuple):
     number: int
     label: str
     sitting: int | None
-    forms: list[Motion]
+    forms: list[Any]
     """As it was recorded, then with each channel that a forger could withhold taken off."""
 
     @property
-    def kind(self) -> Kind:
-        return traits_of(self.forms[0].sample).kind
+    def kind(self) -> Kind | None:
+        """None for a scan."""
+        return traits_of(self.forms[0].sample).kind if isinstance(self.forms[0], Motion) else None
 
 
 def matcher_names(bundle: Bundle) -> list[str]:
@@ -61,19 +64,24 @@ def job_for(catalog: Catalog, person: Person, bundle: Bundle, seed: int) -> Job:
     return Job(person, strangers, stored, BundleEngine(bundle), seed)
 
 
-def _forms(sample: Trajectory, usable: frozenset[str]) -> list[Motion]:
+def _forms(sample: Sample, usable: frozenset[str]) -> list[Any]:
+    if not isinstance(sample, Trajectory):
+        return usable_forms([sample])
     level = sample.replace(
         azimuth=None, altitude=None, device="pen" if traits_of(sample).kind is Kind.PEN else sample.device
     )
     by_channels: dict[frozenset[str], Trajectory] = {}
     for form in (sample, level, level.replace(pressure=None)):
         by_channels.setdefault(traits_of(form).channels & usable, form)
-    return usable_motions(list(by_channels.values()))
+    return usable_forms(list(by_channels.values()))
 
 
 @functools.lru_cache(maxsize=256)
 def _scorers(bundle: Bundle, case: Case) -> list[tuple[slice, Scorer] | None]:
     """For each matcher, its part of the fused matcher's distances and how that is scored."""
+    if case.setting in SCAN_SETTINGS and bundle.manifest.scans:
+        scorer = scan_scorer_of(bundle.manifest.scans, bundle.manifest, case, Policy())
+        return [(slice(None), scorer), *[None] * (len(matcher_names(bundle)) - 1)]
     found: list[tuple[slice, Scorer] | None] = []
     for name in matcher_names(bundle):
         tables = tables_of(bundle, name)

@@ -1,7 +1,7 @@
 """Scoring one writer's splits with every system."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from joblib import Parallel, delayed
 
@@ -52,7 +52,7 @@ def _trials_of(
     who: tuple[str, str, int],
     draw: int,
     entries: Split[Entry],
-    samples: Split[Trajectory],
+    samples: Split[Any],
     engines: Sequence[Engine],
     policy: Policy,
 ) -> Iterator[Trial]:
@@ -67,7 +67,7 @@ def _trials_of(
 def score(job: Job) -> list[Trial]:
     samples, trials = {entry: unpacked(data) for entry, data in job.stored.items()}, list[Trial]()
     for draw, split in enumerate(job.splits):
-        opened = Split(*([samples[entry] for entry in group] for group in split))
+        opened: Split[Any] = Split(*([samples[entry] for entry in group] for group in split))
         trials += _trials_of(job.who, draw, split, affected(opened, job.effect), job.engines, job.policy)
     return trials
 

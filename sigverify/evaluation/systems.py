@@ -15,9 +15,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sigverify.core.errors import EnrollmentError, EvaluationError, QualityError
+from sigverify.core.extras import needing_extra
 from sigverify.core.policy import Policy
 from sigverify.core.result import Decision
-from sigverify.core.trajectory import Trajectory
+from sigverify.core.sample import Sample
+from sigverify.core.scan import Scan
 from sigverify.evaluation.baselines import Duration, PeerDtw
 from sigverify.evaluation.plain_dtw import PlainDtw
 from sigverify.fitting.folds import FOLDS
@@ -44,15 +46,24 @@ class Outcome(NamedTuple):
 class Enrolment(NamedTuple):
     passed: bool
     """If the guard refused the references, scores are taken with it off, and every decision is reject."""
-    check: Callable[[Trajectory], Outcome]
+    check: Callable[[Sample], Outcome]
 
 
-def usable_motions(samples: Sequence[Trajectory]) -> list[Motion]:
-    motions = []
+def _prepared(sample: Sample) -> Any:
+    if not isinstance(sample, Scan):
+        return prepare(sample)
+    with needing_extra("Comparing images", "scan"):
+        from sigverify.offline.ink import ink_of
+    return ink_of(sample)
+
+
+def usable_forms(samples: Sequence[Sample]) -> list[Any]:
+    """A `Motion` for each usable recording, and an `Ink` for each usable scan."""
+    forms = []
     for sample in samples:
         with contextlib.suppress(QualityError):
-            motions.append(prepare(sample))
-    return motions
+            forms.append(_prepared(sample))
+    return forms
 
 
 @dataclass(frozen=True)
@@ -75,16 +86,16 @@ class BundleEngine:
     def id(self) -> str:
         return self.verifier.id
 
-    def enrol(self, references: list[Trajectory], policy: Policy) -> Enrolment:
+    def enrol(self, references: list[Sample], policy: Policy) -> Enrolment:
         verifier = self.verifier
         try:
             template, passed = verifier.enroll(references), True
         except EnrollmentError:
-            if not (motions := usable_motions(references)):
+            if not (motions := usable_forms(references)):
                 return Enrolment(False, lambda probe: Outcome(-math.inf, Decision.REJECT))
             template, passed = verifier.enroll_unguarded(motions), False
 
-        def check(probe: Trajectory) -> Outcome:
+        def check(probe: Sample) -> Outcome:
             try:
                 result = verifier.verify(template, probe, policy)
             except QualityError:
@@ -130,15 +141,23 @@ class MatcherEngine:
         with self._blamed() as matcher:
             return f"{matcher.id}-{hashlib.sha256(self.source).hexdigest()[:12]}" if self.source else str(matcher.id)
 
-    def enrol(self, references: list[Trajectory], policy: Policy) -> Enrolment:
-        motions, states = usable_motions(references), {}
+    @property
+    def takes_scans(self) -> bool:
+        with self._blamed() as matcher:
+            return bool(getattr(matcher, "takes_scans", False))
 
-        def check(probe: Trajectory) -> Outcome:
-            if not motions or not (usable := usable_motions([probe])):
+    def enrol(self, references: list[Sample], policy: Policy) -> Enrolment:
+        motions, states = usable_forms(references), {}
+
+        def check(probe: Sample) -> Outcome:
+            if not motions or not (usable := usable_forms([probe])):
                 return Outcome(-math.inf, None)
-            shared = usable[0].channels.intersection(*(each.channels for each in motions))
+            recorded = [each for each in (*motions, *usable) if isinstance(each, Motion)]
+            if len(recorded) != (len(motions) + 1) * (not self.takes_scans):
+                return Outcome(-math.inf, None)
+            shared = frozenset.intersection(*(each.channels for each in recorded)) if recorded else None
             try:
-                *limited, motion = (each.limited_to(shared) for each in (*motions, *usable))
+                *limited, motion = (each.limited_to(shared) if recorded else each for each in (*motions, *usable))
             except QualityError:
                 return Outcome(-math.inf, None)
             with self._blamed() as matcher:

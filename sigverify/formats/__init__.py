@@ -2,7 +2,7 @@
 
 from sigverify.formats.native_json import TrajectoryDocument, dumps
 from sigverify.formats.parsing.source import Source
-from sigverify.formats.reading import detect, loads, read, read_all
+from sigverify.formats.reading import detect, load_each, loads, read, read_all, read_each
 from sigverify.formats.registry import Reader, Writer, readers, writers
 from sigverify.formats.writing import encode, write
 
@@ -14,9 +14,11 @@ __all__ = [
     "detect",
     "dumps",
     "encode",
+    "load_each",
     "loads",
     "read",
     "read_all",
+    "read_each",
     "readers",
     "write",
     "writers",

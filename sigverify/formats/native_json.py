@@ -87,6 +87,8 @@ def read(source: Source) -> list[Trajectory]:
 
 def dumps(sample: Trajectory) -> str:
     """The sample as our JSON, which reads back equal."""
+    if not isinstance(sample, Trajectory):
+        raise FormatError("not_a_sample", f"Expected a pen recording, not {type(sample).__name__}.")
     fields = {name: getattr(sample, name).tolist() for name in sample.channels}
     device = vars(sample.device) if isinstance(sample.device, Device) else sample.device
     fields |= {"device": device, "warnings": [warning.code for warning in sample.warnings] or None}

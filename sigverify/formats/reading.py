@@ -1,16 +1,19 @@
 """Choosing a reader by content."""
 
+import itertools
 import json
 import os
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import IO, Any, cast
 
 import numpy as np
 
 from sigverify.core.device import Device
 from sigverify.core.errors import FormatError
-from sigverify.core.limits import MAX_PEN_FILE_BYTES
-from sigverify.core.trajectory import Trajectory
+from sigverify.core.limits import MAX_IMAGE_BYTES, MAX_PEN_FILE_BYTES, MAX_PIXELS_AT_ONCE
+from sigverify.core.sample import Sample
+from sigverify.core.scan import Scan
+from sigverify.formats import images
 from sigverify.formats.parsing.source import Source, too_deep
 from sigverify.formats.registry import PARTICULAR, TABULAR, Reader, plugins, readers
 from sigverify.formats.unreadable import refuse_by_resemblance, refuse_by_signature
@@ -18,15 +21,25 @@ from sigverify.formats.unreadable import refuse_by_resemblance, refuse_by_signat
 PathOrBytes = str | os.PathLike[str] | bytes | bytearray | memoryview
 
 
-def _source_of(path_or_bytes: PathOrBytes) -> Source:
+def within_limits(file: IO[bytes]) -> bytes:
+    """With one byte more than its kind of file may have, so that it is seen to be over the limit."""
+    start = file.read(32)
+    return start + file.read((MAX_IMAGE_BYTES if images.kind_of(start) else MAX_PEN_FILE_BYTES) + 1 - len(start))
+
+
+def _content_of(path_or_bytes: PathOrBytes) -> bytes:
     if isinstance(path_or_bytes, bytes | bytearray | memoryview):
-        return Source(bytes(path_or_bytes))
+        return bytes(path_or_bytes)
     try:
         with open(os.fspath(path_or_bytes), "rb") as file:
-            return Source(file.read(MAX_PEN_FILE_BYTES + 1))
+            return within_limits(file)
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or "not a valid path"
         raise FormatError("cannot_open", f"The file cannot be opened: {cause}.") from None
+
+
+def _known() -> str:
+    return ", ".join([*readers(), *images.NAMES])
 
 
 def _claimant(source: Source, candidates: Mapping[str, Reader]) -> str | None:
@@ -35,6 +48,8 @@ def _claimant(source: Source, candidates: Mapping[str, Reader]) -> str | None:
 
 def _format_of(source: Source) -> str:
     if name := _claimant(source, plugins()):  # First, so that a plug-in can read what we only name.
+        return name
+    if name := images.kind_of(source.binary):
         return name
     refuse_by_signature(source)
     if name := _claimant(source, PARTICULAR):
@@ -46,43 +61,67 @@ def _format_of(source: Source) -> str:
         raise FormatError("empty", "The input is empty.")
     if source.table.width:
         raise FormatError("no_header", "The rows of numbers have no header. Name the columns, such as x,y,t_ms.")
-    raise FormatError("unknown_format", f"The input is in none of the known formats: {', '.join(readers())}.")
+    raise FormatError("unknown_format", f"The input is in none of the known formats: {_known()}.")
 
 
-def _samples(source: Source, format: str | None, device: Device | str | None) -> list[Trajectory]:
+def _large_image(content: bytes | str) -> str | None:
+    """Its kind. Such a one is too large to be offered to the pen's readers."""
+    return images.kind_of(content) if isinstance(content, bytes) and len(content) > MAX_PEN_FILE_BYTES else None
+
+
+def _samples(content: bytes | str, format: str | None, device: Device | str | None) -> Iterable[Sample]:
+    if _large_image(content) and (format or "png").lower() in images.NAMES:
+        return images.pages_of(cast(bytes, content))
+    source = Source(content)
     name = _format_of(source) if format is None else format.lower()
+    if name in images.NAMES and name not in readers():
+        return images.pages_of(source.binary)
     if name not in readers():
-        raise FormatError("unknown_format", f"There is no format {name!r}. Choose from: {', '.join(readers())}.")
+        raise FormatError("unknown_format", f"There is no format {name!r}. Choose from: {_known()}.")
     with np.errstate(all="ignore"):  # `Trajectory` refuses whatever overflows.
         samples = readers()[name].read(source)
     return samples if device is None else [sample.replace(device=device) for sample in samples]
 
 
-def _only(samples: list[Trajectory]) -> Trajectory:
-    if len(samples) != 1:
-        raise FormatError("several_samples", f"The input holds {len(samples)} samples, not one. Use read_all.")
-    return samples[0]
+def _only(samples: Iterable[Sample]) -> Sample:
+    found = samples if isinstance(samples, list) else list(itertools.islice(samples, 2))
+    if len(found) != 1:
+        held = f"{len(found)} samples" if found is samples else "several pages"
+        raise FormatError("several_samples", f"The input holds {held}, not one. Use read_all.")
+    return found[0]
 
 
 def detect(path_or_bytes: PathOrBytes) -> str:
     """The name of the format that `read` would choose."""
-    return _format_of(_source_of(path_or_bytes))
+    return _large_image(content := _content_of(path_or_bytes)) or _format_of(Source(content))
+
+
+def read_each(
+    path_or_bytes: PathOrBytes, format: str | None = None, *, device: Device | str | None = None
+) -> Iterable[Sample]:
+    """As `read_all`, but a document's pages are read one at a time."""
+    return _samples(_content_of(path_or_bytes), format, device)
 
 
 def read_all(
     path_or_bytes: PathOrBytes, format: str | None = None, *, device: Device | str | None = None
-) -> list[Trajectory]:
-    """Every sample in a file. `device` overrides what the file says."""
-    return _samples(_source_of(path_or_bytes), format, device)
+) -> list[Sample]:
+    """Every sample in a file, or every page. `device` overrides what a recording says."""
+    samples, pixels = [], 0
+    for sample in read_each(path_or_bytes, format, device=device):
+        samples.append(sample)
+        if (pixels := pixels + (sample.pixels.size if isinstance(sample, Scan) else 0)) > MAX_PIXELS_AT_ONCE:
+            raise FormatError("too_large", "The pages are too large to hold at once. locate takes them one by one.")
+    return samples
 
 
-def read(path_or_bytes: PathOrBytes, format: str | None = None, *, device: Device | str | None = None) -> Trajectory:
+def read(path_or_bytes: PathOrBytes, format: str | None = None, *, device: Device | str | None = None) -> Sample:
     """The one sample in a file. A `str` is a path, so pass what a client sent to `loads` instead."""
-    return _only(read_all(path_or_bytes, format, device=device))
+    return _only(read_each(path_or_bytes, format, device=device))
 
 
-def loads(content: Any, format: str | None = None, *, device: Device | str | None = None) -> Trajectory:
-    """The one sample in text, bytes or an already parsed JSON value. It never touches the disk."""
+def load_each(content: Any, format: str | None = None, *, device: Device | str | None = None) -> Iterable[Sample]:
+    """As `loads`, for every sample or page."""
     if isinstance(content, bytearray | memoryview):
         content = bytes(content)
     elif not isinstance(content, bytes | str):
@@ -92,4 +131,9 @@ def loads(content: Any, format: str | None = None, *, device: Device | str | Non
             raise too_deep() from None
         except (TypeError, ValueError):
             raise FormatError("bad_json", "loads takes text, bytes or a JSON value.") from None
-    return _only(_samples(Source(content), format, device))
+    return _samples(content, format, device)
+
+
+def loads(content: Any, format: str | None = None, *, device: Device | str | None = None) -> Sample:
+    """The one sample in text, bytes or an already parsed JSON value. It never touches the disk."""
+    return _only(load_each(content, format, device=device))

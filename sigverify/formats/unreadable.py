@@ -8,8 +8,8 @@ from sigverify.formats.parsing.documents import first_of
 from sigverify.formats.parsing.markup import root_name
 from sigverify.formats.parsing.source import Source
 
-_PICTURES = (b"\x89PNG", b"\xff\xd8\xff", b"%PDF", b"II*\0", b"MM\0*", b"GIF8")
 _ONENOTE = bytes.fromhex("e4525c7b8cd8a74d")
+_HEIF = (b"ftypheic", b"ftypheix", b"ftypmif1", b"ftypavif")
 _TO_ISO = "Export ISO 19794-7:2007, in the full binary format and without encryption."
 
 
@@ -21,11 +21,6 @@ class _Known(NamedTuple):
 
 def _starts(*marks: bytes) -> Callable[[Source], bool]:
     return lambda source: source.binary.startswith(marks)
-
-
-def _is_picture_file(source: Source) -> bool:
-    data = source.binary
-    return data.startswith(_PICTURES) or (data[:4], data[8:12]) == (b"RIFF", b"WEBP")
 
 
 def _is_picture_text(source: Source) -> bool:
@@ -60,9 +55,11 @@ def _is_libinput(source: Source) -> bool:
     return "ndevices:" in source.text[:4096]
 
 
-_PICTURE = "This is a picture. Give the pen recording: its points, not its image."
+_PICTURE = "This is a picture of a kind that is not read. Give the pen recording, or a PNG."
 _BY_SIGNATURE = (
-    _Known(_is_picture_file, "image", _PICTURE),
+    _Known(
+        lambda source: source.binary[4:12] in _HEIF, "image", "This is a HEIC or AVIF photo. Save it as JPEG or PNG."
+    ),
     _Known(_is_fss, "closed_format", f"This is Wacom's Forensic Signature Stream, a closed format. {_TO_ISO}"),
     _Known(
         _starts(b"wrd\xf0"),

@@ -31,7 +31,7 @@ def format_for(path: str | os.PathLike[str]) -> str:
 def encode(sample: Trajectory, format: str) -> bytes:
     """The sample in a format that can be written."""
     if not isinstance(sample, Trajectory):
-        raise FormatError("not_a_sample", f"Expected a sample from read or loads, not {type(sample).__name__}.")
+        raise FormatError("not_a_sample", f"Expected a pen recording, not {type(sample).__name__}.")
     if format.lower() not in writers():
         raise FormatError("unknown_format", f"{format!r} cannot be written. Choose from: {', '.join(writers())}.")
     data = writers()[format.lower()].write(sample)

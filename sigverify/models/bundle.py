@@ -19,10 +19,13 @@ from sigverify.models.schema import (
     FORMAT_VERSIONS,
     FUSION_FILE,
     MANIFEST_FILE,
+    SCAN_FILE,
+    SCAN_SETTINGS,
     AloneFile,
     FusionFile,
     Manifest,
     NetworkName,
+    Scans,
     Tables,
 )
 
@@ -51,7 +54,7 @@ def _parsed(model: type[Model], data: bytes) -> Model:
 
 def _files_beside(manifest: Manifest) -> list[str]:
     networks = [f"{name}.onnx" for name in manifest.networks]
-    return [FUSION_FILE, *([ALONE_FILE, *networks] if networks else [])]
+    return [FUSION_FILE, *([ALONE_FILE, *networks] if networks else []), *([SCAN_FILE] if manifest.scans else [])]
 
 
 class Bundle:
@@ -61,6 +64,7 @@ class Bundle:
         self.fusion = _parsed(FusionFile, files[FUSION_FILE])
         self.alone = _parsed(AloneFile, files[ALONE_FILE]).root if self.manifest.networks else {}
         self.networks = {name: files[f"{name}.onnx"] for name in self.manifest.networks}
+        self.scan_network = files.get(SCAN_FILE, b"")
         self._files = files
         self.id = f"{self.manifest.name}-{hashlib.sha256(_checksums(files)).hexdigest()[:12]}"
         """Changes with anything that could change a decision."""
@@ -72,14 +76,27 @@ class Bundle:
         fusion: FusionFile,
         alone: Mapping[str, Tables] = {},
         networks: Mapping[NetworkName, bytes] = {},
+        scan_network: bytes = b"",
     ) -> "Bundle":
         documents = {MANIFEST_FILE: manifest, FUSION_FILE: fusion, ALONE_FILE: AloneFile(dict(alone))}
         files = {name: document.model_dump_json().encode() for name, document in documents.items()}
-        files |= {f"{name}.onnx": model for name, model in networks.items()}
+        files |= {f"{name}.onnx": model for name, model in networks.items()} | {SCAN_FILE: scan_network}
         return cls({name: files[name] for name in (MANIFEST_FILE, *_files_beside(manifest))})
 
     def with_manifest(self, **changes: object) -> "Bundle":
-        return Bundle.of(self.manifest.model_copy(update=changes), self.fusion, self.alone, self.networks)
+        manifest = self.manifest.model_copy(update={"format_version": FORMAT_VERSIONS[-1]} | changes)
+        return Bundle.of(manifest, self.fusion, self.alone, self.networks, self.scan_network)
+
+    def with_error_rates(self, rates: dict[str, dict[str, float]], *, of_scans: bool) -> "Bundle":
+        if of_scans and self.manifest.scans:
+            return self.with_manifest(scans=self.manifest.scans.model_copy(update={"error_rates": rates}))
+        return self.with_manifest(error_rates=rates)
+
+    def with_scans(self, scans: Scans | None, network: bytes) -> "Bundle":
+        """What `calibrate` learnt for an earlier scan matcher goes with that one."""
+        kept = [[each for each in layer if each.setting not in SCAN_SETTINGS] for layer in self.manifest.adjustments]
+        changes = {"format_version": FORMAT_VERSIONS[-1], "scans": scans, "adjustments": list(filter(None, kept))}
+        return Bundle.of(self.manifest.model_copy(update=changes), self.fusion, self.alone, self.networks, network)
 
     @classmethod
     def load(cls, name_or_path: str | os.PathLike[str]) -> "Bundle":

@@ -24,7 +24,7 @@ def limits_of(manifest: Manifest) -> list[str]:
             + (f"Forgeries there set the default accept threshold for: {settings}. " if settings else "")
             + "The limits below are those of the bundle that it was calibrated from.",
         )
-    if not manifest.error_rates:
+    if not manifest.all_error_rates:
         limits.append("No error rates were measured for it.")
     if manifest.safety_margin is not None:
         limits.append(
@@ -33,6 +33,16 @@ def limits_of(manifest: Manifest) -> list[str]:
             f"third of the scored writers set one safety margin of {manifest.safety_margin:g}, by which both "
             "thresholds move outward. It compares position and time only, and its accepts carry the reason "
             "calibration_simulated."
+        )
+    if manifest.scans:
+        limits.append(
+            "Its scan matcher cannot tell who put an image there, and has met no cheque, camera or later sitting. Its "
+            "first weights were trained on ImageNet, whose own terms are for research."
+        )
+    if manifest.scans and manifest.scans.safety_margin is not None:
+        limits.append(
+            "Its scan matcher was trained and calibrated on drawn synthetic signatures. A third of the scored writers "
+            f"set its enrolment guard, and one safety margin of {manifest.scans.safety_margin:g}."
         )
     return limits
 
@@ -52,13 +62,18 @@ def card_of(bundle_id: str, manifest: Manifest) -> str:
     if training := manifest.training:
         start = f"the bundle {_text(training.started_from)}" if training.started_from else "nothing"
         parts.append(f"Each network was trained from {start} for {training.steps} steps, with seed {training.seed}.")
-    data = [[each.name, str(len(each.writers)), each.source, each.terms] for each in manifest.training_data]
+    if scans := manifest.scans:
+        parts.append(
+            f"It also has a matcher for scans, trained from {_text(scans.training.started_from or 'nothing')} for "
+            f"{scans.training.steps} steps, with seed {scans.training.seed}."
+        )
+    data = [[each.name, str(len(each.writers)), each.source, each.terms] for each in manifest.all_data]
     parts += ["## Data and terms", _table(["Corpus", "Writers", "Source", "Terms"], data)]
-    if manifest.error_rates:
-        measures = list(dict.fromkeys(measure for own in manifest.error_rates.values() for measure in own))
+    if manifest.all_error_rates:
+        measures = list(dict.fromkeys(measure for own in manifest.all_error_rates.values() for measure in own))
         rows = [
             [name, *(f"{own[measure]:.2f}" if measure in own else "" for measure in measures)]
-            for name, own in manifest.error_rates.items()
+            for name, own in manifest.all_error_rates.items()
         ]
         parts += [
             "## Error rates",

@@ -1,4 +1,4 @@
-"""The contents of a bundle, format versions 1 to 3. Version 1 has no networks, and only 3 has adjustments."""
+"""The contents of a bundle, format versions 1 to 4. Networks came with 2, adjustments with 3, and scans with 4."""
 
 from typing import Annotated, Literal, get_args
 
@@ -7,7 +7,10 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFlo
 MANIFEST_FILE = "manifest.json"
 FUSION_FILE = "fusion.json"
 ALONE_FILE = "alone.json"
-FORMAT_VERSIONS = (1, 2, 3)
+SCAN_FILE = "scan.onnx"
+FORMAT_VERSIONS = (1, 2, 3, 4)
+
+SCAN_SETTINGS = ("scan", "pen_against_scan")
 
 NetworkName = Literal["blstm", "gru", "siamese"]
 NETWORK_NAMES: tuple[NetworkName, ...] = get_args(NetworkName)
@@ -94,8 +97,34 @@ class Training(_Strict):
     """All that they have seen, in the bundle that they started from too."""
 
 
+class ScanCalibration(_Strict):
+    """The log10 likelihood ratio is `bias - weights . distances`."""
+
+    condition: Literal["scan", "pen_against_scan"]
+    min_references: PositiveInt
+    weights: list[NonNegativeFloat]
+    bias: float
+    accept: Cuts
+    reject: Cuts
+
+
+class Scans(_Strict):
+    """All that belongs to the scan matcher, which is trained apart from the pen's."""
+
+    matcher: str
+    distance_names: list[str]
+    calibrations: list[ScanCalibration]
+    usual_spread: PositiveFloat
+    longest_link: PositiveFloat
+    """Enrolment refuses a sample that is farther than this from all the rest."""
+    safety_margin: NonNegativeFloat | None = None
+    training: Training
+    """Its data also holds the writers that the calibration has seen."""
+    error_rates: dict[str, dict[str, float]] = {}
+
+
 class Manifest(_Strict):
-    format_version: Literal[1, 2, 3] = 3
+    format_version: Literal[1, 2, 3, 4] = 4
     name: str
     matcher: str
     training_data: list[TrainingCorpus]
@@ -108,3 +137,12 @@ class Manifest(_Strict):
     calibrations: list[Calibration]
     adjustments: list[list[Adjustment]] = []
     """One list for each time that it was calibrated, applied in turn."""
+    scans: Scans | None = None
+
+    @property
+    def all_data(self) -> list[TrainingCorpus]:
+        return [*self.training_data, *(self.scans.training.data if self.scans else ())]
+
+    @property
+    def all_error_rates(self) -> dict[str, dict[str, float]]:
+        return self.error_rates | (self.scans.error_rates if self.scans else {})

@@ -9,7 +9,8 @@ from sigverify.core.arrays import Floats
 from sigverify.core.errors import ModelError, PolicyError
 from sigverify.core.policy import Policy
 from sigverify.core.result import Condition
-from sigverify.models.schema import Adjustment, CalibratedDevice, Calibration, Cuts, Fusion, Manifest, Tables
+from sigverify.models.matchers import FUSED
+from sigverify.models.schema import Adjustment, CalibratedDevice, Calibration, Cuts, Fusion, Manifest, Scans, Tables
 from sigverify.online.conditions import Case, in_order
 
 Part = TypeVar("Part", Fusion, Calibration)
@@ -133,12 +134,40 @@ def scorer_for(
     )
 
 
-def scorer_of(tables: Tables, manifest: Manifest, matcher: str, case: Case, policy: Policy) -> Scorer:
-    """With the bundle's margin, and with all that `calibrate` has added to it."""
-    scorer = scorer_for(tables, case.condition, case.channels, case.references, policy, manifest.safety_margin)
+def _calibrated(scorer: Scorer, manifest: Manifest, matcher: str, case: Case, policy: Policy) -> Scorer:
     wanted = matcher, case.setting, in_order(case.channels)
     for adjustments in manifest.adjustments:
         fitting = [each for each in adjustments if (each.matcher, each.setting, each.channels) == wanted]
         if known := [each for each in fitting if each.references <= case.references]:
             scorer = adjusted(scorer, max(known, key=lambda each: each.references), policy)
     return scorer
+
+
+def scorer_of(tables: Tables, manifest: Manifest, matcher: str, case: Case, policy: Policy) -> Scorer:
+    """With the bundle's margin, and with all that `calibrate` has added to it."""
+    scorer = scorer_for(tables, case.condition, case.channels, case.references, policy, manifest.safety_margin)
+    return _calibrated(scorer, manifest, matcher, case, policy)
+
+
+def scan_scorer_of(scans: Scans, manifest: Manifest, case: Case, policy: Policy) -> Scorer:
+    """Without data for the condition or for a rate, that outcome is ruled out."""
+    fitting = [each for each in scans.calibrations if each.min_references <= case.references]
+    own = max(fitting, key=lambda each: (each.condition == case.condition, each.min_references), default=None)
+    if own is None or len(own.weights) != len(scans.distance_names):
+        raise ModelError("not_calibrated", f"The bundle cannot score the condition {case.condition}.")
+    accept, reject = (
+        _interpolated(cuts, rate) if own.condition == case.condition and rate >= cuts[0][0] else None
+        for cuts, rate in ((own.accept, policy.false_accept_rate), (own.reject, policy.false_reject_rate))
+    )
+    if accept is not None and reject is not None:
+        accept, reject = max(accept, reject), min(accept, reject)
+    margin = scans.safety_margin or 0.0
+    scorer = Scorer(
+        weights=np.array(own.weights),
+        bias=own.bias,
+        accept=None if accept is None else accept + margin,
+        reject=None if reject is None else reject - margin,
+        references=own.min_references,
+        simulated=scans.safety_margin is not None,
+    )
+    return _calibrated(scorer, manifest, FUSED, case, policy)

@@ -44,24 +44,23 @@ def _apart(motions: Sequence[Motion]) -> tuple[Floats, float]:
     return dtw.distance_matrix(channels, cost=COST) / (lengths + lengths[:, None]), _LONGEST_LINK[shared]
 
 
-def _outside_largest_group(motions: Sequence[Motion]) -> list[int]:
-    apart, longest_link = _apart(motions)
+def outside_largest_group(apart: Floats, longest_link: float) -> list[int]:
     # One group is the same as a minimum spanning tree with no edge over the limit.
     joined = apart <= longest_link
-    for middle in range(len(motions)):
+    for middle in range(len(apart)):
         joined |= joined[:, [middle]] & joined[middle]
     sizes = joined.sum(axis=1)
     largest = joined[sizes.argmax()]
     tied = (sizes[~largest] == sizes.max()).any()
-    return list(range(len(motions))) if tied else np.flatnonzero(~largest).tolist()
+    return list(range(len(apart))) if tied else np.flatnonzero(~largest).tolist()
 
 
 def misfits(motions: Sequence[Motion]) -> list[int]:
     """The positions of the samples that are unlike the rest; all of them, if no group is the largest."""
     timed = [i for i, motion in enumerate(motions) if motion.channels >= TIME]
-    if 1 < len(timed) < len(motions) and (outside := _outside_largest_group([motions[i] for i in timed])):
+    if 1 < len(timed) < len(motions) and (outside := outside_largest_group(*_apart([motions[i] for i in timed]))):
         return [timed[i] for i in outside]
-    return _outside_largest_group(motions)
+    return outside_largest_group(*_apart(motions))
 
 
 def consistency_of(motions: Sequence[Motion]) -> Consistency:

@@ -3,15 +3,16 @@
 import textwrap
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageColor, ImageDraw, ImageFilter, ImageFont
 
-from sigverify.core.differences import Differences, MarkedPath
+from sigverify.core.differences import Differences, MarkedInk, MarkedPath
 from sigverify.core.result import Decision, Result
 
 _SUPERSAMPLING = 2  # Pillow does not smooth the edges of lines.
 _WIDTH, _PANEL_HEIGHT, _MARGIN, _LINE_HEIGHT = 1200, 400, 24, 26
 _INK, _MARK, _HALO, _AIR, _FRAME, _NOTE = "#1c2b4a", "#c2410c", "#fed7aa", "#cbd5e1", "#d4d4d8", "#52525b"
 _VERDICT_COLOURS = {Decision.ACCEPT: "#15803d", Decision.REVIEW: "#a16207", Decision.REJECT: "#b91c1c"}
+_LEGEND_OF_INK = "Orange: the shapes differ here."
 _LEGEND = "Orange: the movement differs here.   Grey: pen lifted.   Dot: start."
 
 
@@ -41,6 +42,11 @@ class _Canvas:
             for point in points[i : i + 2]:
                 self.dot(point, width / 2 - 0.25, colour)
 
+    def picture(self, image: Image.Image, centre: tuple[float, float], scale: float) -> None:
+        width, height = (max(round(side * scale * _SUPERSAMPLING), 1) for side in image.size)
+        corner = round(centre[0] * _SUPERSAMPLING - width / 2), round(centre[1] * _SUPERSAMPLING - height / 2)
+        self._image.paste(image.resize((width, height), Image.Resampling.BILINEAR), corner)
+
     def finished(self) -> Image.Image:
         return self._image.reduce(_SUPERSAMPLING)
 
@@ -54,6 +60,16 @@ def _draw_path(canvas: _Canvas, path: MarkedPath, centre: tuple[float, float], s
     canvas.segments(points, ink & ~path.differs, 2.5, _INK)
     canvas.segments(points, ink & path.differs, 2.5, _MARK)
     canvas.dot(points[0], 5, _INK)
+
+
+def _coloured(marked: MarkedInk) -> Image.Image:
+    near_ink = np.asarray(Image.fromarray(marked.ink).convert("L").filter(ImageFilter.MaxFilter(13))) > 0
+    colours = np.array([ImageColor.getrgb(each) for each in ("white", _INK, _HALO, _MARK)], np.uint8)
+    return Image.fromarray(colours[marked.ink + 2 * (marked.differs & near_ink)])
+
+
+def _extent(marked: MarkedPath | MarkedInk) -> np.ndarray:
+    return np.array(marked.ink.shape[::-1]) if isinstance(marked, MarkedInk) else np.ptp(marked.points, axis=0)
 
 
 def draw_comparison(differences: Differences, result: Result) -> Image.Image:
@@ -73,14 +89,20 @@ def draw_comparison(differences: Differences, result: Result) -> Image.Image:
         "This signature": differences.probe,
         f"Nearest reference ({differences.reference_id})": differences.reference,
     }
-    extent = np.max([np.ptp(path.points, axis=0) for path in panels.values()], axis=0)
-    scale = float(np.min(np.array([width - 2 * _MARGIN, _PANEL_HEIGHT - 4 * _MARGIN]) / np.maximum(extent, 1e-6)))
-    for column, (title, path) in enumerate(panels.items()):
+    room = np.array([width - 2 * _MARGIN, _PANEL_HEIGHT - 4 * _MARGIN])
+    scales = [float(np.min(room / np.maximum(_extent(each), 1e-6))) for each in panels.values()]
+    for column, (title, marked) in enumerate(panels.items()):
         left = _MARGIN + column * (width + _MARGIN)
+        centre = left + width / 2, top + (_PANEL_HEIGHT + _MARGIN) / 2
         canvas.box(left, top, width, _PANEL_HEIGHT)
         canvas.text(left + 14, top + 10, title, 17, _NOTE)
-        _draw_path(canvas, path, (left + width / 2, top + (_PANEL_HEIGHT + _MARGIN) / 2), scale)
-    canvas.text(_MARGIN, bottom + 10, _LEGEND, 14, _NOTE)
+        if isinstance(marked, MarkedInk):
+            canvas.picture(_coloured(marked), centre, scales[column])
+        else:
+            _draw_path(canvas, marked, centre, min(scales))
+    canvas.text(
+        _MARGIN, bottom + 10, _LEGEND_OF_INK if isinstance(differences.probe, MarkedInk) else _LEGEND, 14, _NOTE
+    )
     for row, line in enumerate(lines, 1):
         canvas.text(_MARGIN, bottom + 18 + row * _LINE_HEIGHT, line, 18, _INK)
     return canvas.finished()

@@ -8,6 +8,7 @@ from sigverify.core.errors import QualityError
 from sigverify.core.trajectory import IN_AIR, Trajectory
 
 _LONGER_SIDE, _MARGIN, _LINE_WIDTH, _COLOUR = 760, 20, 3, "#1c2b4a"
+_DENSE_ENOUGH = 500
 _SUPERSAMPLING = 4  # Pillow does not smooth the edges of lines.
 
 
@@ -22,16 +23,34 @@ def _laid_out(sample: Trajectory) -> tuple[list[Floats], tuple[int, int]]:
     return np.split(points, np.flatnonzero(np.diff(sample.stroke[ink])) + 1), (width, height)
 
 
+def _drawn(strokes: list[Floats], size: tuple[int, int], mode: str, colour: str, line_width: float) -> Image.Image:
+    image = Image.new(mode, (size[0] * _SUPERSAMPLING, size[1] * _SUPERSAMPLING), "white")
+    draw, radius = ImageDraw.Draw(image), line_width * _SUPERSAMPLING / 2 - 0.5
+    for stroke in (stroke * _SUPERSAMPLING for stroke in strokes):
+        draw.line(stroke.ravel().tolist(), colour, round(line_width * _SUPERSAMPLING))
+        for x, y in stroke.tolist():
+            draw.ellipse([x - radius, y - radius, x + radius, y + radius], colour)
+    return image.reduce(_SUPERSAMPLING)
+
+
 def draw_ink(sample: Trajectory) -> Image.Image:
     """On white, 800 pixels along the longer side."""
-    strokes, (width, height) = _laid_out(sample)
-    image = Image.new("RGB", (width * _SUPERSAMPLING, height * _SUPERSAMPLING), "white")
-    draw, radius = ImageDraw.Draw(image), _LINE_WIDTH * _SUPERSAMPLING / 2 - 0.5
-    for stroke in (stroke * _SUPERSAMPLING for stroke in strokes):
-        draw.line(stroke.ravel().tolist(), _COLOUR, _LINE_WIDTH * _SUPERSAMPLING)
-        for x, y in stroke.tolist():
-            draw.ellipse([x - radius, y - radius, x + radius, y + radius], _COLOUR)
-    return image.reduce(_SUPERSAMPLING)
+    return _drawn(*_laid_out(sample), "RGB", _COLOUR, _LINE_WIDTH)
+
+
+def _rounded(stroke: Floats) -> Floats:
+    """With a point put between each two, on the curve through their neighbours."""
+    if not 2 < len(stroke) < _DENSE_ENOUGH:
+        return stroke
+    padded, both = np.pad(stroke, ((1, 1), (0, 0)), "edge"), np.repeat(stroke, 2, axis=0)[:-1]
+    both[1::2] = (9 * (padded[1:-2] + padded[2:-1]) - padded[:-3] - padded[3:]) / 16
+    return both
+
+
+def draw_on_paper(sample: Trajectory, line_width: float = 3.5) -> Image.Image:
+    """In grey, and with the curves that a pen leaves between the recorded points."""
+    strokes, size = _laid_out(sample)
+    return _drawn([_rounded(_rounded(stroke)) for stroke in strokes], size, "L", "black", line_width)
 
 
 def _even_steps(stroke: Floats) -> Floats:

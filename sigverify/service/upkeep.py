@@ -8,6 +8,7 @@ from sqlalchemy import func, inspect, select
 from sigverify.core.files import write_atomically
 from sigverify.models.bundle import Bundle
 from sigverify.service.branch import bundles, credentials, policies
+from sigverify.service.branch.fields import Rates
 from sigverify.service.branch.records import Subject, key_place
 from sigverify.service.errors import ServiceError
 from sigverify.service.settings import DAY_MS
@@ -26,7 +27,7 @@ def _install(work: Work, bundle: Bundle) -> None:
     wrapped = service.master_keys.wrap(Key(), INSTALLATION)
     work.db.execute(installation.insert().values(id=1, bundle=bundle.id, audit_length=0, audit_head="", **wrapped))
     bundles.store(work, bundle)
-    policies.define(work, policies.DEFAULT, policies.Rates())
+    policies.define(work, policies.DEFAULT, Rates())
     first = {
         role: credentials.create(
             work, credentials.NewKey(role=role, operator=f"first {role}", branch="head office")

@@ -4,6 +4,7 @@ import copy
 import io
 import threading
 import warnings
+from typing import Any
 
 import numpy as np
 import onnx
@@ -29,23 +30,21 @@ class _Unpadded(nn.Module):
         return torch.as_tensor(self.network(inputs, torch.ones_like(inputs[:, :, 0], dtype=torch.int64).sum(1)))
 
 
+def as_onnx(network: nn.Module, example: Tensor, **options: Any) -> bytes:
+    file = io.BytesIO()
+    with _EXPORTING, warnings.catch_warnings(action="ignore"):
+        # The newer exporter fails on a GRU of variable length.
+        torch.onnx.export(network, (example,), file, input_names=["inputs"], opset_version=17, dynamo=False, **options)  # type: ignore[arg-type]
+    return file.getvalue()
+
+
 def exported(network: nn.Module) -> bytes:
     """The network as an ONNX model for one signature of any length, checked against torch."""
-    network, file = copy.deepcopy(network).cpu().eval(), io.BytesIO()
-    with _EXPORTING, warnings.catch_warnings(action="ignore"):
-        # The newer exporter fails on a GRU of variable length. Without folding, weights keep their names.
-        torch.onnx.export(
-            _Unpadded(network),
-            (torch.zeros(1, 50, INPUTS),),
-            file,  # type: ignore[arg-type]
-            input_names=["inputs"],
-            dynamic_axes={"inputs": {1: "frames"}},
-            opset_version=17,
-            do_constant_folding=False,
-            dynamo=False,
-        )
-    check_export(file.getvalue(), network)
-    return file.getvalue()
+    network = copy.deepcopy(network).cpu().eval()
+    # Without folding, weights keep their names.
+    options = {"dynamic_axes": {"inputs": {1: "frames"}}, "do_constant_folding": False}
+    check_export(model := as_onnx(_Unpadded(network), torch.zeros(1, 50, INPUTS), **options), network)
+    return model
 
 
 @torch.no_grad()

@@ -7,18 +7,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import safetensors.torch
 import torch
 from torch import Tensor, nn
 
 from sigverify.core.errors import TrainingError
-from sigverify.core.files import write_atomically
 from sigverify.models.schema import NetworkName
-from sigverify.training.checkpoints import damaged
 from sigverify.training.episodes import Episodes
 from sigverify.training.export import load_weights
 from sigverify.training.losses import pair_loss, triplet_loss
 from sigverify.training.networks import new_network
+from sigverify.training.state import restore_state, save_state
 
 CHECKPOINT_STEPS = 50
 _WARM_UP_STEPS = 30
@@ -47,7 +45,7 @@ class Trainer:
         self.averaged = copy.deepcopy(self._network).to(device)
         self._optimiser = torch.optim.AdamW(self._network.to(device).parameters(), fused=True)
         if checkpoint is not None and checkpoint.exists():
-            self._restore(checkpoint)
+            self.step = restore_state(checkpoint, self._modules(), self._optimiser)
 
     def run(self, episodes: Episodes, steps: int, learning_rate: float) -> Iterator[float]:
         """Gives each step's loss."""
@@ -64,7 +62,7 @@ class Trainer:
             self.step += 1
             self._average(1 / min(self.step, max(_AVERAGED_SHARE * steps, 1)))
             if self._checkpoint is not None and (self.step % CHECKPOINT_STEPS == 0 or self.step == steps):
-                self._save(self._checkpoint)
+                save_state(self._checkpoint, self._modules(), self._optimiser)
             yield loss.item()
 
     @torch.no_grad()
@@ -85,23 +83,3 @@ class Trainer:
 
     def _modules(self) -> nn.Module:
         return nn.ModuleDict({"latest": self._network, "averaged": self.averaged})
-
-    def _save(self, checkpoint: Path) -> None:
-        tensors = {f"weights/{name}": each for name, each in self._modules().state_dict().items()}
-        for position, own in self._optimiser.state_dict()["state"].items():
-            tensors |= {f"{position}/{name}": each for name, each in own.items()}
-        # Cloned, since a GPU keeps a recurrent layer's weights in one shared block.
-        write_atomically(checkpoint, safetensors.torch.save({name: each.clone() for name, each in tensors.items()}))
-
-    def _restore(self, checkpoint: Path) -> None:
-        try:
-            groups: dict[str, dict[str, Tensor]] = {}
-            for name, tensor in safetensors.torch.load(checkpoint.read_bytes()).items():
-                group, _, own = name.partition("/")
-                groups.setdefault(group, {})[own] = tensor.clone()
-            self._modules().load_state_dict(groups.pop("weights"))
-            state = {int(position): own for position, own in groups.items()}
-            self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": state})
-            self.step = int(state[0]["step"])
-        except (safetensors.SafetensorError, KeyError, RuntimeError, ValueError):
-            raise damaged(checkpoint) from None

@@ -49,7 +49,7 @@ class Settings:
     learning_rate: float | None = None
 
 
-def _label(folds: Folds) -> str:
+def label_of(folds: Folds) -> str:
     return "".join(map(str, sorted(folds))) or "none"
 
 
@@ -83,14 +83,14 @@ class Run:
 
     def bundles(self, fold_sets: Sequence[Folds]) -> list[Bundle]:
         """For each set, a bundle that has seen only those folds."""
-        wanted = [folds for folds in fold_sets if not (self._checkpoints.folder / _fitted(folds)).exists()]
+        wanted = [folds for folds in fold_sets if not (self._checkpoints.folder / fitted_name(folds)).exists()]
         if wanted:
             # The DTW matcher alone shows whether there is enough to calibrate on, before the long part starts.
             fit_tables(MultiDtw.distance_names, self._dtw_batches(min(wanted, key=len)))
             self._train({self._seen(folds - {without}) for folds in wanted for without in (None, *folds)})
             for folds in wanted:
-                self._fit(folds).save(self._checkpoints.folder / _fitted(folds))
-        return [Bundle.load(self._checkpoints.folder / _fitted(folds)) for folds in fold_sets]
+                self._fit(folds).save(self._checkpoints.folder / fitted_name(folds))
+        return [Bundle.load(self._checkpoints.folder / fitted_name(folds)) for folds in fold_sets]
 
     def batches(self, folds: Folds) -> list[Batch]:
         """The fused matcher's distances for these folds, each by networks that saw only the others."""
@@ -127,10 +127,10 @@ class Run:
     def _learned_batches(self, fold: int, seen: Folds) -> list[Batch]:
         def collect() -> list[Batch]:
             matcher = Combined(beside_dtw(self._networks[seen]))
-            stage = f"Comparing fold {fold} by networks {_label(seen)}"
+            stage = f"Comparing fold {fold} by networks {label_of(seen)}"
             return batches_of(matcher, self._writers_in(fold), self._progress, stage)
 
-        return self._checkpoints.batches(f"networks-{_label(seen)}-fold{fold}", collect)
+        return self._checkpoints.batches(f"networks-{label_of(seen)}-fold{fold}", collect)
 
     def _teachers_in(self, folds: Folds) -> list[Writer]:
         return [writer for writer in self._teachers if writer.fold in folds]
@@ -140,12 +140,12 @@ class Run:
 
     def _train(self, fold_sets: Iterable[Folds]) -> None:
         trainers, jobs, left = {}, [], 0
-        for folds in sorted(fold_sets, key=lambda each: (-len(each), _label(each))):
+        for folds in sorted(fold_sets, key=lambda each: (-len(each), label_of(each))):
             real = [(self._teachers_in(folds), 1 - SYNTHETIC_SHARE)] if folds else []
             episodes = Episodes([*real, (self._synthetic_teachers.writers, SYNTHETIC_SHARE)])
             for name in NETWORK_NAMES:
                 start = self._start.networks[name] if self._start else None
-                checkpoint = self._checkpoints.folder / f"{name}-{_label(folds)}.safetensors"
+                checkpoint = self._checkpoints.folder / f"{name}-{label_of(folds)}.safetensors"
                 trainers[folds, name] = trainer = Trainer(name, self._seed, start, checkpoint, best_device())
                 jobs.append(trainer.run(episodes, self._steps_for(folds), self._learning_rate))
                 left += self._steps_for(folds) - trainer.step
@@ -163,11 +163,11 @@ class Run:
             data=merged(described([*self._real, self._synthetic_teachers], taught), earlier.data if earlier else []),
         )
         networks = self._networks[self._seen(folds)]
-        return fit_bundle(_fitted(folds), self.batches(folds), self._calibrating, networks, training)
+        return fit_bundle(fitted_name(folds), self.batches(folds), self._calibrating, networks, training)
 
 
-def _fitted(folds: Folds) -> str:
-    return f"bundle-{_label(folds)}"
+def fitted_name(folds: Folds) -> str:
+    return f"bundle-{label_of(folds)}"
 
 
 def _check_enough(teachers: Sequence[Writer]) -> None:

@@ -1,17 +1,17 @@
 """The guards that samples pass to become references."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from sigverify.core.capture_warnings import ZIGZAG
 from sigverify.core.errors import EnrollmentError, QualityError, UnusableSampleError
 from sigverify.core.limits import MAX_REFERENCES
 from sigverify.core.reference import Origin
 from sigverify.core.result import Reason
+from sigverify.core.sample import Sample
 from sigverify.core.template import Template
-from sigverify.core.trajectory import Trajectory
-from sigverify.online.consistency import misfits
-from sigverify.online.preprocessing import Motion, prepare
-from sigverify.online.replay import find_original, sketch_of
+from sigverify.online.preprocessing import Motion
+from sigverify.verifier.judging import Judge, Prepared
 
 
 def _numbered(positions: Sequence[int]) -> str:
@@ -19,21 +19,21 @@ def _numbered(positions: Sequence[int]) -> str:
     return f"Samples {', '.join(rest)} and {last}" if rest else f"Sample {last}"
 
 
-def usable_motions(samples: Sequence[Trajectory]) -> list[Motion]:
+def usable(samples: Sequence[Sample], prepare: Callable[[Sample], Prepared]) -> list[Prepared]:
     if not samples:
         raise EnrollmentError("no_samples", "Enrolment needs at least one signature. Five are advised.")
     if len(samples) > MAX_REFERENCES:
         raise EnrollmentError("too_many_samples", f"A template holds at most {MAX_REFERENCES} signatures.")
-    motions, faults = [], {}
+    prepared, faults = [], {}
     for position, sample in enumerate(samples):
         try:
-            motions.append(prepare(sample))
+            prepared.append(prepare(sample))
         except QualityError as error:
             faults[position] = error
     if faults:
         message = " ".join(f"{_numbered([position])}: {error}" for position, error in faults.items())
         raise UnusableSampleError(next(iter(faults.values())).code, message, faults)
-    return motions
+    return prepared
 
 
 def capture_warnings(motions: Sequence[Motion]) -> list[Reason]:
@@ -45,22 +45,21 @@ def capture_warnings(motions: Sequence[Motion]) -> list[Reason]:
     return [Reason(warning.code, f"{_numbered(own)}: {warning.message}") for warning, own in positions.items()]
 
 
-def check_distinct(motions: Sequence[Motion]) -> None:
-    sketches = [sketch_of(motion) for motion in motions]
-    for position, motion in enumerate(motions):
+def check_distinct(judge: Judge[Any], by_position: Mapping[int, Any]) -> None:
+    sketches = {position: judge.sketch(each) for position, each in by_position.items()}
+    for position, prepared in by_position.items():
         # Both ways round, since a coarse copy hides its original better than the other way.
-        others = [i for i in range(len(motions)) if i != position]
-        found = find_original(motion, b"".join(sketches[i] for i in others))
-        if found is not None and ZIGZAG in motion.sample.warnings:
+        others = [i for i in by_position if i != position]
+        found = judge.find_original(prepared, b"".join(sketches[i] for i in others))
+        if found is not None and ZIGZAG in prepared.sample.warnings:
             raise EnrollmentError("inconsistent", f"{_numbered([position])}: {ZIGZAG} Sign again.", [position])
         if found is not None:
             pair = sorted([position, others[found]])
             raise EnrollmentError("replay", f"{_numbered(pair)} are copies of one signature. Sign each afresh.", pair)
 
 
-def check_consistent(motions: Sequence[Motion]) -> None:
-    outside = misfits(motions)
-    if len(outside) == len(motions):
+def check_consistent(outside: Sequence[int], count: int) -> None:
+    if len(outside) == count:
         raise EnrollmentError(
             "inconsistent", f"{_numbered(outside)} do not look like one signature. Sign again.", outside
         )

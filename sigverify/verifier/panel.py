@@ -3,10 +3,12 @@
 import math
 import struct
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from sigverify.core.errors import QualityError, TemplateError
+from sigverify.core.reference import joined_sketches
 from sigverify.core.template import Template
+from sigverify.core.trajectory import Trajectory
 from sigverify.online.combined import PenMatcher
 from sigverify.online.conditions import Traits, in_order, traits_of
 from sigverify.online.consistency import Consistency, consistency_of
@@ -32,21 +34,19 @@ class Survey(NamedTuple):
 
 
 def survey(template: Template) -> Survey:
-    if not isinstance(template, Template):
-        raise TemplateError("not_a_template", "Expected a Template. Open stored bytes with Template.from_bytes.")
     found: Survey | None = template.workspace.get(Survey)
     if found is None:
         own = [reference.sketch for reference in template.references]
         found = template.workspace[Survey] = Survey(
-            tuple(traits_of(reference.sample) for reference in template.references),
-            b"".join(dict.fromkeys([*own, *template.remembered])),
+            tuple(traits_of(cast(Trajectory, reference.sample)) for reference in template.references),
+            joined_sketches([*own, *template.remembered], of_scans=False),
         )
     return found
 
 
 def motions_of(template: Template, positions: Sequence[int]) -> list[Motion]:
     try:
-        return [prepare(template.references[i].sample) for i in positions]
+        return [prepare(cast(Trajectory, template.references[i].sample)) for i in positions]
     except QualityError as error:
         raise TemplateError("damaged", f"The template holds an unusable reference. {error}") from None
 

@@ -1,7 +1,7 @@
 """The fixed reasons for a decision or an update."""
 
 from sigverify.core.result import Condition, Decision, Reason
-from sigverify.online.conditions import Pairing
+from sigverify.models.scoring import Scorer
 
 REPLAY = Reason("replay", "This is a copy of a signature that was already used.")
 MATCH = Reason("match", "It matches the enrolled signatures.")
@@ -9,7 +9,7 @@ UNCERTAIN = Reason("uncertain", "It is not close enough to accept. Check the sig
 MISMATCH = Reason("mismatch", "It does not match the enrolled signatures.")
 
 _NOT_CALIBRATED = Reason("not_calibrated", "No error rates are known for this comparison, so a person must decide.")
-_WEAKER_KIND = Reason("weaker_kind", "This person also enrolled on a better device, which would give a surer answer.")
+WEAKER_KIND = Reason("weaker_kind", "This person also enrolled on a better device, which would give a surer answer.")
 _NO_PRESSURE = Reason("pressure_missing", "This recording has no pressure, so pressure was not compared.")
 _WEAK_TEMPLATE = Reason("weak_template", "The enrolled signatures are unsteady or simple, so accepting takes more.")
 _LIFTS_ESTIMATED = Reason("lifts_estimated", "A recording does not time its pen lifts, so they were estimated.")
@@ -18,6 +18,8 @@ _OF_CONDITION = {
     Condition.DEVICE_UNKNOWN: Reason("device_unknown", "The device is not known, so the strictest threshold applies."),
     Condition.DEVICE_MISMATCH: Reason("device_mismatch", "It was made with another kind of device than at enrolment."),
     Condition.UNTIMED: Reason("no_timing", "Timing is missing, so only the shape was compared."),
+    Condition.SCAN: Reason("image_only", "Only images were compared, and an image cannot show who put it there."),
+    Condition.PEN_AGAINST_SCAN: Reason("pen_against_scan", "A recording was drawn and compared with an image."),
 }
 _NOTABLE_CAUTION = 0.3
 
@@ -36,14 +38,18 @@ def verdict(decision: Decision, reaches_accept: bool) -> Reason:
 
 
 def circumstances(
-    pairing: Pairing, *, calibrated: bool, simulated: bool, caution: float, lifts_estimated: bool
+    condition: Condition,
+    scorer: Scorer,
+    caution: float,
+    *,
+    pressure_withheld: bool = False,
+    lifts_estimated: bool = False,
 ) -> list[Reason]:
     found = [
-        _OF_CONDITION.get(pairing.condition),
-        _SIMULATED if simulated else None,
-        None if calibrated else _NOT_CALIBRATED,
-        _WEAKER_KIND if pairing.weaker_kind else None,
-        _NO_PRESSURE if pairing.pressure_withheld else None,
+        _OF_CONDITION.get(condition),
+        _SIMULATED if scorer.simulated else None,
+        _NOT_CALIBRATED if scorer.accept is None else None,
+        _NO_PRESSURE if pressure_withheld else None,
         _LIFTS_ESTIMATED if lifts_estimated else None,
         _WEAK_TEMPLATE if caution > _NOTABLE_CAUTION else None,
     ]

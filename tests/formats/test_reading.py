@@ -73,8 +73,9 @@ SIGN_DATA = {"TOKEN_CMD_ORIGIN": "TOKEN_CMD_SIGNATURE_SIGN_DATA", "TOKEN_PARAM_S
         (b"PK\3\4" + NOISE, "unknown_format", "Unpack"),
         (["image/svg+xml;base64", "AAAA"], "image", "picture"),
         ('<?xml version="1.0"?><!DOCTYPE svg><svg/>', "image", "picture"),
-        (base64.b64encode(b"\x89PNG\r\n\x1a\n"), "image", "picture"),
-        (b"RIFF\0\0\0\0WEBP", "image", "picture"),
+        (base64.b64encode(b"\x89PNG\r\n\x1a\n"), "cut_off", "PNG"),
+        (b"RIFF\0\0\0\0WEBP", "cut_off", "WEBP"),
+        (b"\0\0\0\x18ftypheic", "image", "HEIC"),
     ],
 )
 def test_what_is_known_but_not_read_is_named_with_what_to_give_instead(content, code, words):
@@ -105,7 +106,7 @@ def nested(depth):
         (lambda: " \n\n", "empty", "empty"),
         (lambda: "Dear customer,\nplease sign.", "unknown_format", "svc2004"),
         (lambda: bytes(range(256)), "unknown_format", "known formats"),
-        (lambda: b"\x89PNG\r\n\x1a\n", "image", "picture"),
+        (lambda: b"\x89PNG\r\n\x1a\n", "cut_off", "PNG"),
         (lambda: "data:image/png;base64,AAAA", "image", "picture"),
         (lambda: '{"x": [1, 2], "y": [3', "bad_json", "cut off"),
         (lambda: '// saved today\n{"x": [1, 2], "y": [3, 4]}', "bad_json", "other text"),

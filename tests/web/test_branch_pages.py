@@ -8,6 +8,8 @@ import pytest
 from playwright.async_api import expect
 
 import sigverify as sv
+from sigverify.formats.images import as_png
+from tests.offline.pages import letter, saved
 from tests.service.bank import genuine, served
 
 TABLET = {"viewport": {"width": 1024, "height": 768}}
@@ -187,3 +189,25 @@ def test_declining_records_nothing_and_a_wrong_key_gets_nowhere(bank, visit):
     stranger = Screen(visit(f"{bank.http.base_url}/#subject/c3", **TABLET))
     stranger.press("Sign in", Key="svk_wrong")
     stranger.sees("Give a key that is not revoked")
+
+
+def test_uploading_specimens_and_choosing_a_signature_on_a_page(bank, console, on_paper, tmp_path):
+    def choose(label, *files):
+        paths = [tmp_path / f"{label}{number}.png" for number in range(len(files))]
+        for path, data in zip(paths, files, strict=True):
+            path.write_bytes(data)
+        teller.run(teller.page.get_by_label(label).set_input_files(paths))
+
+    teller = console(bank.teller)
+    teller.press("Add", Customer_number="c4")
+    choose("Specimen images", *(as_png(on_paper(attempt)) for attempt in range(3)))
+    teller.press("Enrol the images")
+    teller.sees("Enrolled.")
+    choose("Image to verify", saved(letter((on_paper(6), (150, 1500)), (on_paper(7), (950, 1700))), "PNG"))
+    teller.press("Verify the image")
+    teller.sees("2 places could be the signature")
+    teller.picture("service-upload")
+    teller.press("Verify signature 2")
+    teller.sees("a person must look at a signature that came as an image")
+    teller.sees("Reference 3, an image")
+    assert teller.tab.evaluate("return [...document.images].map((each) => each.naturalWidth > 100)") == [True] * 4

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
-from sigverify.core.limits import MAX_PEN_FILE_BYTES
 from sigverify.evaluation.corpora.entries import natural
+from sigverify.formats.reading import within_limits
 
 _TAR_SUFFIXES = (".tar", ".tar.gz", ".tgz", ".tar.xz", ".tar.bz2")
 _LITTER = ("thumbs.db", "desktop.ini", "__macosx")
@@ -24,9 +24,8 @@ class Member(NamedTuple):
     """Works only until the next member is taken."""
 
     def read(self) -> bytes:
-        """With one byte more than a pen file may have, for a reader to see that it is over the limit."""
         with self.open() as file:
-            return bytes(file.read(MAX_PEN_FILE_BYTES + 1))
+            return within_limits(file)
 
 
 def is_litter(name: str) -> bool:

@@ -26,6 +26,7 @@ class Found(NamedTuple):
     """Which of several samples in its file, from 1; or 0."""
     digest: str
     file_digest: bytes
+    is_scan: bool
     stored: tuple[int, int] = (0, 0)
 
     @property
@@ -78,9 +79,11 @@ def _each_recording_once(found: list[Found], problems: list[Problem]) -> list[Fo
         kept += [first] * agreed
         fate = "Only that is used." if agreed else "Their writers or labels differ, so neither is used."
         for each in others:
-            message = f"It holds the same recording as {first.name}. {fate}"
+            message = f"It holds the same {'image' if each.is_scan else 'recording'} as {first.name}. {fate}"
             count = 1 + (not agreed and each is others[0])
-            problems.append(Problem(kind="duplicate", name=each.name, message=message, count=count))
+            # BHSig260 is distributed with a thousand copies, which must not stop a strict run.
+            harmless = agreed and not each.own and each.is_scan
+            problems.append(Problem(kind="duplicate", name=each.name, message=message, count=count, harmless=harmless))
     wanted = set(map(id, kept))
     return [each for each in found if id(each) in wanted]
 
@@ -88,7 +91,7 @@ def _each_recording_once(found: list[Found], problems: list[Problem]) -> list[Fo
 def _entry(each: Found) -> Entry:
     listing = each.listing
     sitting = "" if listing.place.sitting < 0 else listing.sitting or str(listing.place.sitting + 1)
-    return Entry(each.name, sitting, listing.device, listing.forgery, each.stored)
+    return Entry(each.name, sitting, listing.device, listing.forgery, each.stored, each.is_scan)
 
 
 def _person(corpus: str, own: list[Found]) -> tuple[Person, tuple[Entry, ...]]:

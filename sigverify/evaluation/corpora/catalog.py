@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, cast
 
 from sigverify.core.errors import EvaluationError
-from sigverify.core.trajectory import Trajectory
+from sigverify.core.sample import Sample
 from sigverify.evaluation.corpora.entries import Entry, Problem
 from sigverify.evaluation.corpora.spool import Spool, unpacked
 from sigverify.fitting.writers import ALIAS_PREFIX, Collection, Corpus, Signer, Writer, strangers_to
@@ -41,10 +41,10 @@ class Catalog:
     def stored(self, entry: Entry) -> bytes:
         return self.spool.get(*entry.stored)
 
-    def sample(self, entry: Entry) -> Trajectory:
+    def sample(self, entry: Entry) -> Sample:
         return unpacked(self.stored(entry))
 
-    def find(self, corpus: str, name: str) -> Trajectory | None:
+    def find(self, corpus: str, name: str) -> Sample | None:
         people = [person for person in self.people if person.corpus == corpus]
         held = ((*each.genuines, *each.forgeries, *self.stated_strangers.get(each.key, ())) for each in people)
         return next((self.sample(entry) for own in held for entry in own if entry.name == name), None)
@@ -53,7 +53,16 @@ class Catalog:
         sittings = tuple(tuple(map(self.sample, own)) for own in person.sittings)
         return replace(cast(Any, person), sittings=sittings, forgeries=tuple(map(self.sample, person.forgeries)))  # type: ignore[no-any-return]
 
+    @property
+    def kinds(self) -> set[bool]:
+        """Holds True if there are scans, and False if there are recordings."""
+        return {entry.is_scan for person in self.people for entry in (*person.genuines, *person.forgeries)}
+
     def in_memory(self) -> list[Corpus]:
+        if True in self.kinds:
+            raise EvaluationError(
+                "bad_options", "This fits the pen's matchers. For scans, use calibrate or train --scans."
+            )
         return [
             Corpus(each.name, tuple(map(self.writer, each.writers)), each.checksum, each.source, each.terms)
             for each in self.corpora

@@ -59,6 +59,7 @@ class Entry:
     forgery: str
     """Its kind, where that is stated."""
     stored: tuple[int, int]
+    is_scan: bool = False
 
 
 def natural(name: str) -> str:

@@ -8,7 +8,9 @@ from pathlib import Path, PurePosixPath
 
 from sigverify.core.device import Device
 from sigverify.core.errors import EvaluationError, FormatError
-from sigverify.core.limits import MAX_PEN_FILE_BYTES
+from sigverify.core.limits import MAX_IMAGE_BYTES
+from sigverify.core.sample import Sample
+from sigverify.core.scan import Scan
 from sigverify.core.trajectory import Trajectory
 from sigverify.evaluation.corpora import deepsign, manifest, own_folders, published
 from sigverify.evaluation.corpora.archives import (
@@ -51,9 +53,11 @@ def _content(listing: Listing, own: bool, member: Member, problems: list[Problem
         problems.append(_unreadable(listing.name, error))
 
 
-def _published_files(root: Path, problems: list[Problem]) -> Iterator[File]:
+def _published_files(root: Path, problems: list[Problem], scans: bool | None) -> Iterator[File]:
+    """Its scans or its recordings, as asked. If neither is, its recordings, unless it holds only scans."""
     strays: dict[str, list[str]] = {}
-    recognised, earlier = False, len(problems)
+    recognised, other, earlier = False, False, len(problems)
+    wanted, unwanted = (published.listing_of, published.scan_listing_of)[:: -1 if scans else 1]
     for file in files_under(root):
         outer = PurePosixPath(legible(file.relative_to(root).as_posix() if root.is_dir() else file.name))
         try:
@@ -61,9 +65,12 @@ def _published_files(root: Path, problems: list[Problem]) -> Iterator[File]:
                 name = legible(str(outer / member.path if root.is_dir() or not member.path.parts else member.path))
                 if any(map(is_litter, member.path.parts)):
                     continue
-                if listing := published.listing_of(name, PurePosixPath(file.absolute().as_posix()) / member.path):
+                whole = PurePosixPath(file.absolute().as_posix()) / member.path
+                if listing := wanted(name, whole):
                     recognised = True
                     yield from _content(listing, False, member, problems)
+                elif unwanted(name, whole):
+                    other = True
                 else:
                     strays.setdefault(
                         outer.parts[0] if len(outer.parts) > 1 or member.path.parts else "top folder", []
@@ -71,6 +78,15 @@ def _published_files(root: Path, problems: list[Problem]) -> Iterator[File]:
         except READ_ERRORS as error:
             problems.append(_unreadable(str(outer), error))
     names = [name for own in strays.values() for name in own]
+    if other and not recognised and scans is None:
+        del problems[earlier:]
+        yield from _published_files(root, problems, True)
+        return
+    if other and not recognised:
+        raise EvaluationError("no_corpus", f"{root} holds only {'recordings' if scans else 'scans'}.")
+    if other and scans is None:
+        message = "Its scans are left for a run with --scans."
+        problems.append(Problem(kind="unrecognised", name=legible(root.name), message=message, harmless=True))
     if not recognised and len(problems) == earlier:
         example = f", such as {names[0]}," if names else ""
         raise EvaluationError(
@@ -109,10 +125,14 @@ def _unpacked_if_own(paths: list[Path]) -> Iterator[Path]:
         with zipfile.ZipFile(path) as archive, tempfile.TemporaryDirectory() as scratch:
             names = [PurePosixPath(name.lower()) for name in archive.namelist()]
             listed = any(name.name == manifest.FILE_NAME or "genuine" in name.parts for name in names)
-            if not listed or any(published.listing_of("", PurePosixPath(path.name) / name) for name in names):
+            if not listed or any(
+                known("", PurePosixPath(path.name) / name)
+                for name in names
+                for known in (published.listing_of, published.scan_listing_of)
+            ):
                 yield path
                 continue
-            kept = [each for each in archive.infolist() if each.file_size <= MAX_PEN_FILE_BYTES]
+            kept = [each for each in archive.infolist() if each.file_size <= MAX_IMAGE_BYTES]
             try:
                 archive.extractall(folder := Path(scratch, path.stem), kept)
             except READ_ERRORS as error:
@@ -125,14 +145,14 @@ def _unpacked_if_own(paths: list[Path]) -> Iterator[Path]:
             )
 
 
-def _files(paths: list[Path], problems: list[Problem]) -> Iterator[File]:
+def _files(paths: list[Path], problems: list[Problem], scans: bool | None) -> Iterator[File]:
     names = set[str]()
     for path in _unpacked_if_own(paths):
         if not path.exists():
             raise EvaluationError("no_corpus", f"There is no folder or archive {path}.")
         listings = _own_listings(path, problems)
         if listings is None:
-            yield from _published_files(path, problems)
+            yield from _published_files(path, problems, scans)
             continue
         if not listings:
             raise EvaluationError("no_corpus", f"{path} lists no signature.")
@@ -158,13 +178,15 @@ def _in_jobs(files: Iterator[File]) -> Iterator[list[File]]:
     yield job
 
 
-def _samples_in(listing: Listing, own: bool, data: bytes) -> list[Trajectory]:
+def _samples_in(listing: Listing, own: bool, data: bytes) -> list[Sample]:
     if own:
         return read_all(data, device=_KINDS.get(plain(listing.device)))
     return [deepsign.read(data, listing) if listing.place.corpus in deepsign.CORPORA else read(data)]
 
 
-def _device_of(sample: Trajectory) -> str:
+def _device_of(sample: Sample) -> str:
+    if isinstance(sample, Scan):
+        return "scanner"
     if isinstance(sample.device, Device):
         return sample.device.name or sample.device.kind.value
     return sample.device.value if sample.device else "unknown"
@@ -180,26 +202,37 @@ def _parsed(job: list[File]) -> list[tuple[Found, bytes] | Problem]:
             continue
         for number, sample in enumerate(samples, 1):
             place = listing.place
-            if place.corpus == published.SVC:
+            if place.corpus == published.SVC and isinstance(sample, Trajectory):
                 # The two tasks use the same names, and only the second records more than position.
                 richer = {"pressure", "azimuth", "altitude"} & set(sample.channels)
                 place = place._replace(corpus="svc2004-task2" if richer else "svc2004-task1")
             known = listing._replace(place=place, device=listing.device or _device_of(sample))
             part = number if len(samples) > 1 else 0
-            results.append((Found(known, own, part, digest_of(sample), hashlib.sha256(data).digest()), packed(sample)))
+            results.append(
+                (
+                    Found(known, own, part, digest_of(sample), hashlib.sha256(data).digest(), isinstance(sample, Scan)),
+                    packed(sample, b"" if part else data),
+                )
+            )
     return results
 
 
-def open_catalog(paths: Iterable[Path], workers: Workers | None = None, progress: Progress = silently) -> Catalog:
+def open_catalog(
+    paths: Iterable[Path], workers: Workers | None = None, progress: Progress = silently, *, scans: bool | None = None
+) -> Catalog:
     """Every corpus in these folders, archives and manifests. What cannot be used is in its `problems`."""
     spool, found, unopened, unparsed = Spool(), [], list[Problem](), []
-    jobs = _in_jobs(_files(list(dict.fromkeys(paths)), unopened))
+    jobs = _in_jobs(_files(list(dict.fromkeys(paths)), unopened, scans))
     for results in progress((workers or Workers()).here.map(_parsed, jobs, few=16), "Reading", None):
         for result in results:
             if isinstance(result, Problem):
                 unparsed.append(result)
             else:
                 found.append(result[0]._replace(stored=spool.add(result[1])))
+    if scans is not None:  # A user's own corpus can hold both.
+        found = [each for each in found if each.is_scan == scans]
+    if not (found or unopened or unparsed):
+        raise EvaluationError("no_corpus", f"There is no {'scan' if scans else 'recording'} among these files.")
     catalog = assembled(found, [*unopened, *unparsed], spool)
     if not catalog.corpora:
         first = next(each for each in catalog.problems if not each.harmless)
@@ -207,9 +240,13 @@ def open_catalog(paths: Iterable[Path], workers: Workers | None = None, progress
         raise EvaluationError(
             first.kind, f"No signature can be used. Of {count} problems, the first: {first.name}: {first.message}"
         )
-    return catalog
+    if True not in catalog.kinds:
+        return catalog
+    from sigverify.evaluation.corpora.rescans import without_rescans
+
+    return without_rescans(catalog, (workers or Workers()).here, progress)
 
 
 def load_corpora(paths: Iterable[Path]) -> list[Corpus]:
     """In memory, and with an error if any signature cannot be used."""
-    return open_catalog(paths).whole().in_memory()
+    return open_catalog(paths, scans=False).whole().in_memory()

@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 
 from sigverify.evaluation.corpora import deepsign
 from sigverify.evaluation.corpora.entries import FORGED, Listing, Place
+from sigverify.fitting.folds import SCANS_SUFFIX
 
 SVC, MCYT = "svc2004", "mcyt"
 """Which part of these a file belongs to shows only once it, or all of them, have been read."""
@@ -13,6 +14,7 @@ _SVC = "Yeung et al., SVC2004, ICBA 2004"
 _SIGCOMP = "Blankers et al., ICDAR 2009 Signature Verification Competition"
 _MCYT = "Ortega-Garcia et al., MCYT baseline corpus, 2003"
 _SUSIG = "Kholmatov and Yanikoglu, SUSIG, 2009"
+_BHSIG = "Pal, Alaei, Pal and Blumenstein, BHSig260, DAS 2016"
 SOURCES = {
     "svc2004-task1": _SVC,
     "svc2004-task2": _SVC,
@@ -25,9 +27,15 @@ SOURCES = {
     "susig-visual": _SUSIG,
     "susig-blind": _SUSIG,
     **dict.fromkeys(deepsign.CORPORA, "Tolosana et al., DeepSignDB, 2021"),
+    "cedar": "Kalera, Srihari and Xu, CEDAR, IJPRAI 2004",
+    "bhsig-hindi": _BHSIG,
+    "bhsig-bengali": _BHSIG,
+    "nfi-scans": _SIGCOMP,
+    "nisdcc-scans": _SIGCOMP,
 }
 TERMS = "Published for research. Its terms for commercial use are unconfirmed."
-NAMES = "SVC2004, SigComp2009, MOBISIG, MCYT, SUSIG or DeepSignDB"
+NAMES = "SVC2004, SigComp2009, MOBISIG, MCYT, SUSIG, DeepSignDB, CEDAR or BHSig260"
+_IMAGE = r"\.(?:png|jpe?g|tiff?|bmp|webp)"
 
 
 def _match(pattern: str, path: PurePosixPath) -> re.Match[str] | None:
@@ -66,6 +74,23 @@ def _place_of(path: PurePosixPath) -> Place | None:
         genuine = path.name.lower().startswith("sign_gen")
         return Place("mobisig", writer, max(attempt - 1, 0) // 15 if genuine else FORGED, (author, attempt))
     return _susig(path)
+
+
+def _place_of_scan(path: PurePosixPath) -> Place | None:
+    for label, sitting in (("original", 0), ("forgeries", FORGED)):
+        if found := _numbers(rf"{label}_(\d+)_(\d+){_IMAGE}", path):
+            return Place("cedar", found[0], sitting, (found[1],))
+    if match := _match(rf"([bh])-s-(\d+)-([gf])-(\d+){_IMAGE}", path):
+        corpus = "bhsig-hindi" if match[1] == "h" else "bhsig-bengali"
+        return Place(corpus, int(match[2]), 0 if match[3] == "g" else FORGED, (int(match[4]),))
+    # SigComp2009's scans are named as its recordings are.
+    match = _match(rf"(.*?)(?:_6g)?{_IMAGE}", path)
+    place = match and _place_of(PurePosixPath(f"{match[1]}.hwr"))
+    return place._replace(corpus=place.corpus + SCANS_SUFFIX) if place else None
+
+
+def scan_listing_of(name: str, path: PurePosixPath) -> Listing | None:
+    return None if (place := _place_of_scan(path)) is None else Listing(name, place)
 
 
 def listing_of(name: str, path: PurePosixPath) -> Listing | None:

@@ -8,23 +8,33 @@ import threading
 import numpy as np
 
 from sigverify.core.device import Device
+from sigverify.core.sample import Sample
+from sigverify.core.scan import Scan
 from sigverify.core.trajectory import Trajectory
+from sigverify.formats.images import as_png, kind_of, pages_of
 
 
-def packed(sample: Trajectory) -> bytes:
+def packed(sample: Sample, alone_in: bytes = b"") -> bytes:
+    """`alone_in` is a file that holds only this sample. An image is smallest as it came."""
+    if isinstance(sample, Scan):
+        return alone_in if kind_of(alone_in) else as_png(sample)
     device = vars(sample.device) if isinstance(sample.device, Device) else sample.device
     channels = np.array([getattr(sample, name) for name in sample.channels], np.float64)
     return json.dumps([sample.channels, device]).encode() + b"\n" + channels.tobytes()
 
 
-def unpacked(data: bytes) -> Trajectory:
+def unpacked(data: bytes) -> Sample:
+    if kind_of(data):
+        return next(pages_of(data))
     head, _, body = data.partition(b"\n")
     names, device = json.loads(head)
     channels = dict(zip(names, np.frombuffer(body).reshape(len(names), -1), strict=True))
     return Trajectory(**channels, device=Device(**device) if isinstance(device, dict) else device)
 
 
-def digest_of(sample: Trajectory) -> str:
+def digest_of(sample: Sample) -> str:
+    if isinstance(sample, Scan):
+        return hashlib.sha256(repr(sample.pixels.shape).encode() + sample.pixels.tobytes()).hexdigest()
     return hashlib.sha256(b"".join(getattr(sample, name).tobytes() for name in sample.channels)).hexdigest()
 
 

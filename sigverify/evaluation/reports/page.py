@@ -4,7 +4,8 @@ import base64
 import html
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from sigverify.core.trajectory import Trajectory
+from sigverify.core.sample import Sample
+from sigverify.core.scan import Scan
 from sigverify.evaluation.reports import tables
 from sigverify.evaluation.reports.breakdowns import Mistake
 from sigverify.evaluation.reports.charts import charts_of
@@ -12,9 +13,10 @@ from sigverify.evaluation.reports.report import CorpusReport, Report
 from sigverify.evaluation.reports.summary import grouped
 from sigverify.evaluation.reports.tables import Table
 from sigverify.evaluation.trials import Trial
+from sigverify.formats.images import as_data_url
 from sigverify.render import ink_as_svg
 
-Finder = Callable[[str, str], Trajectory | None]
+Finder = Callable[[str, str], Sample | None]
 """Gives a sample by its corpus and its file's name."""
 
 _OPEN_UP_TO = 12
@@ -75,6 +77,8 @@ def _folded(table: Table, *, words: bool = False) -> _Markup:
 def _worst(corpus: str, mistakes: Sequence[Mistake], find: Finder | None) -> Table:
     def shown(file: str) -> str:
         sample = find(corpus, file) if find else None
+        if isinstance(sample, Scan):
+            return _element("span", _element("img", src=as_data_url(sample, 400), alt="The signature"), file)
         if sample is None or sample.stroke_count == 0:
             return file
         return _element("span", _picture(ink_as_svg(sample, line_width=8).encode(), "The signature"), file)

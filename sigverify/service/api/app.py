@@ -7,6 +7,7 @@ import os
 from collections.abc import AsyncIterator
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -18,7 +19,9 @@ from sqlalchemy import exc
 from starlette.exceptions import HTTPException
 
 from sigverify.capture import WEB_FOLDER
-from sigverify.core.errors import EnrollmentError, FormatError, QualityError, SigverifyError
+from sigverify.core.errors import EnrollmentError, FormatError, ModelError, QualityError, SigverifyError
+from sigverify.formats.images import as_data_url
+from sigverify.locating import SeveralSignaturesError
 from sigverify.service import upkeep
 from sigverify.service.api import link_routes, office_routes, queue_routes, subject_routes
 from sigverify.service.api.access import RateLimits, Watcher
@@ -29,6 +32,7 @@ from sigverify.service.settings import Settings
 from sigverify.service.storage.database import UNAVAILABLE
 from sigverify.service.work import Service
 from sigverify.synthesis import SyntheticWriter
+from sigverify.synthesis.scanning import scanned
 
 SETTINGS_VARIABLE = "SIGVERIFY_SERVICE_SETTINGS"
 _PAGES = Path(__file__).parent.parent / "pages"
@@ -40,6 +44,8 @@ class Problem(BaseModel):
     message: str
     samples: list[int] | None = None
     """At enrolment, the positions at fault, from 0."""
+    candidates: list[dict[str, Any]] | None = None
+    """On a page with several signatures, the page, box and picture of each."""
 
 
 class Refusal(BaseModel):
@@ -58,6 +64,11 @@ def _refused(_: Request, error: Exception) -> Response:
         )
         response.headers.update(error.headers or {})
         return response
+    if isinstance(error, SeveralSignaturesError):
+        places = [{"page": each.page, "box": each.box, "url": as_data_url(each.crop, 400)} for each in error.candidates]
+        return error_response(422, error.code, error.message, candidates=places)
+    if isinstance(error, ModelError) and error.code == "no_scan_matcher":
+        return error_response(409, error.code, "The bundle in use takes no images. An administrator can switch it.")
     if isinstance(error, FormatError | QualityError | EnrollmentError):
         return error_response(
             422, error.code, error.message, **({"samples": error.samples} if isinstance(error, EnrollmentError) else {})
@@ -78,6 +89,8 @@ def _warm_up(service: Service) -> None:
     with service.reading() as work:
         verifier, writer = verifier_in_use(work), SyntheticWriter(4)
     verifier.verify(verifier.enroll(writer.genuines(3)), writer.forgery(0))
+    if verifier.bundle.manifest.scans:
+        verifier.verify(verifier.enroll([scanned(writer.genuine(0))]), scanned(writer.forgery(0)))
 
 
 def _purge(service: Service) -> None:

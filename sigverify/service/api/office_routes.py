@@ -9,7 +9,7 @@ from starlette.background import BackgroundTask
 
 from sigverify.service.api.access import Administrator, Anyone, Auditor, Limit, Watcher
 from sigverify.service.branch import bundles, credentials, history, pilots, policies
-from sigverify.service.branch.fields import DocumentHash, Id, Reference
+from sigverify.service.branch.fields import DocumentHash, Id, Rates, Reference
 from sigverify.service.storage import audit
 
 router = APIRouter(prefix="/v1", tags=["administration"])
@@ -36,17 +36,17 @@ def revoke_key(call: Administrator, key_id: Id) -> credentials.KeyView:
 
 
 @router.get("/policies")
-def list_policies(call: Anyone) -> dict[str, policies.Rates]:
+def list_policies(call: Anyone) -> dict[str, Rates]:
     return call.read(policies.listing)
 
 
 @router.put("/policies/{name}")
-def define_policy(call: Administrator, name: Reference, request: policies.Rates) -> policies.Rates:
+def define_policy(call: Administrator, name: Reference, request: Rates) -> Rates:
     return call.write(policies.define, name, request)
 
 
 @router.delete("/policies/{name}")
-def remove_policy(call: Administrator, name: Reference) -> dict[str, policies.Rates]:
+def remove_policy(call: Administrator, name: Reference) -> dict[str, Rates]:
     return call.write(policies.remove, name)
 
 

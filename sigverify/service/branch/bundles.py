@@ -8,9 +8,8 @@ from pydantic import Base64Bytes, BaseModel, Field, StringConstraints
 from sqlalchemy import select
 
 from sigverify.core.errors import ModelError
-from sigverify.core.policy import Policy
 from sigverify.models.bundle import Bundle
-from sigverify.service.branch.fields import Name, Request
+from sigverify.service.branch.fields import Name, Rates, Request
 from sigverify.service.errors import BadRequest, Conflict, NotFound
 from sigverify.service.storage.database import inserted_if_new
 from sigverify.service.storage.tables import bundle_files, installation, policies
@@ -86,7 +85,9 @@ def listing(work: Work) -> list[BundleView]:
 def switch(work: Work, choice: BundleChoice) -> BundleView:
     before, verifier = verifier_in_use(work, held=True).bundle.id, _stored_verifier(work, choice.id)
     stated = work.db.execute(select(policies).order_by(policies.c.name))
-    if unsupported := [row.name for row in stated if not verifier.supports(Policy.from_json(row.policy))]:
+    if unsupported := [
+        row.name for row in stated if not verifier.supports(Rates.model_validate_json(row.policy).policy)
+    ]:
         raise Conflict("unsupported_rate", f"That bundle cannot vouch for the policies: {', '.join(unsupported)}.")
     work.db.execute(installation.update().values(bundle=choice.id))
     work.log("bundle_switched", bundle=choice.id, before=before)

@@ -1,5 +1,6 @@
 """Everything that lets pen data out of the service. Each look is audited."""
 
+import base64
 import json
 from typing import Any
 
@@ -7,8 +8,10 @@ import numpy as np
 from pydantic import BaseModel
 from sqlalchemy import select
 
-from sigverify.core.trajectory import Trajectory
-from sigverify.formats import dumps
+from sigverify.core.sample import Sample
+from sigverify.core.scan import Scan
+from sigverify.formats import dumps, loads
+from sigverify.formats.images import as_data_url, as_png
 from sigverify.service.branch import attempts, history, pilots, subjects, templates, updating
 from sigverify.service.branch.records import subject_named, with_owner
 from sigverify.service.storage import tables
@@ -26,9 +29,14 @@ class Drawing(BaseModel):
     stroke: list[int]
 
 
+class Picture(BaseModel):
+    url: str
+    """A data URL."""
+
+
 class Drawings(BaseModel):
-    sample: Drawing | None
-    references: list[Drawing]
+    sample: Drawing | Picture | None
+    references: list[Drawing | Picture]
 
 
 class Export(BaseModel):
@@ -41,7 +49,15 @@ class Export(BaseModel):
     audit: list[history.AuditEntry]
 
 
-def _drawing(sample: Trajectory) -> Drawing:
+def _exported(sample: Sample) -> dict[str, Any]:
+    if isinstance(sample, Scan):
+        return {"png": base64.b64encode(as_png(sample)).decode()}
+    return dict(json.loads(dumps(sample)))
+
+
+def _drawing(sample: Sample) -> Drawing | Picture:
+    if isinstance(sample, Scan):
+        return Picture(url=as_data_url(sample, _DRAWN_SIZE))
     ink = sample.select(sample.stroke >= 0)
     x, y = (
         np.rint((own - own.min()) * _DRAWN_SIZE / max(np.ptp(ink.x), np.ptp(ink.y))).tolist() for own in (ink.x, ink.y)
@@ -83,12 +99,12 @@ def export(work: Work, reference: str) -> Export:
     return Export(
         subject=subjects.view(work, subject),
         template_samples={
-            row.id: [json.loads(dumps(each.sample)) for each in subject.open_template(row).references]
+            row.id: [_exported(each.sample) for each in subject.open_template(row).references]
             for row in templates.all_of(work, subject)
         },
         attempts=[attempts.view(subject, row) for row in made],
         attempt_samples={
-            row.id: json.loads(subject.key.open(row.sealed_sample, attempts.sample_place(row.id)))
+            row.id: _exported(subject.open_sample(row.sealed_sample, attempts.sample_place(row.id)))
             for row in made
             if row.sealed_sample
         },
@@ -98,7 +114,7 @@ def export(work: Work, reference: str) -> Export:
                 "created": moment(row.created),
                 "label": row.label,
                 "kind": row.kind,
-                "sample": json.loads(pilots.sample_of(subject, row)),
+                "sample": _exported(loads(pilots.sample_of(subject, row))),
             }
             for row in trials
         ],

@@ -14,7 +14,7 @@ from sigverify.formats import dumps, loads
 from sigverify.service.branch import pilots, policies, templates, verifying
 from sigverify.service.branch.bundles import verifier_in_use
 from sigverify.service.branch.credentials import digest_of, live_actor, new_token
-from sigverify.service.branch.fields import Request, Sample, WithSamples
+from sigverify.service.branch.fields import Request, Sample, read_sample
 from sigverify.service.branch.records import Subject, subject_named, with_owner
 from sigverify.service.errors import NotFound, Unauthenticated
 from sigverify.service.storage.tables import links
@@ -192,8 +192,8 @@ def _take(work: Work, subject: Subject, row: Row[Any], sample: Trajectory) -> di
 
 def sign(work: Work, token: str, signed: Signed) -> Progress:
     subject, row = _held(work, token, "open")
-    needed, sample = _progress(work, row).needed, WithSamples().opened(signed.sample)
-    if sample.t is None and len(sample) > 1:
+    needed, sample = _progress(work, row).needed, read_sample(signed.sample)
+    if not isinstance(sample, Trajectory) or (sample.t is None and len(sample) > 1):
         raise FormatError("not_pen_data", "A link takes only a timed recording of the pen.")
     try:
         changes = _take(work, subject, row, sample)

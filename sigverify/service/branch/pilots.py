@@ -9,7 +9,9 @@ from typing import IO, Any, Literal
 from pydantic import BaseModel, Field
 from sqlalchemy import Row, func, select
 
+from sigverify.core.scan import Scan
 from sigverify.core.trajectory import Trajectory
+from sigverify.formats.images import kind_of
 from sigverify.service.branch.bundles import verifier_in_use
 from sigverify.service.branch.fields import Request, Sample, WithSamples
 from sigverify.service.branch.records import Subject, subject_named
@@ -34,7 +36,7 @@ def sample_of(subject: Subject, row: Row[Any]) -> bytes:
     return subject.key.open(row.sealed_sample, f"trial/{row.id}/{row.label}")
 
 
-def add(work: Work, subject: Subject, sample: Trajectory, labelling: Labelling) -> Captured:
+def add(work: Work, subject: Subject, sample: Trajectory | Scan, labelling: Labelling) -> Captured:
     verifier_in_use(work).sketch(sample)  # Refuses what is no signature.
     trial_id, kind = new_id(), labelling.kind if labelling.label == "forgery" else ""
     sealed = subject.seal_sample(sample, f"trial/{trial_id}/{labelling.label}")
@@ -69,7 +71,8 @@ def write_export(work: Work, file: IO[bytes]) -> dict[str, int]:
                 select(trials).where(trials.c.subject == subject.id).order_by(trials.c.created),
             )
             for counts[subject.id], row in enumerate(work.db.execute(own).all(), 1):
-                archive.writestr(path := f"{writer}/{counts[subject.id]}.json", sample_of(subject, row))
+                data = sample_of(subject, row)
+                archive.writestr(path := f"{writer}/{counts[subject.id]}.{kind_of(data) or 'json'}", data)
                 rows.writerow([writer, path, row.label, date.fromtimestamp(row.created / 1000), row.kind])
         archive.writestr("manifest.csv", manifest.getvalue())
     return counts

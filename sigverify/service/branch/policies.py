@@ -1,13 +1,9 @@
 """Named policies."""
 
-from typing import Literal
-
-from pydantic import Field
 from sqlalchemy import bindparam, select
 
-from sigverify.core.policy import Policy
 from sigverify.service.branch.bundles import verifier_in_use
-from sigverify.service.branch.fields import Request
+from sigverify.service.branch.fields import Rates
 from sigverify.service.errors import BadRequest, Conflict, NotFound
 from sigverify.service.storage.tables import policies
 from sigverify.service.work import Work
@@ -16,24 +12,17 @@ DEFAULT = "default"
 _BY_NAME = select(policies.c.policy).where(policies.c.name == bindparam("name"))
 
 
-class Rates(Request):
-    false_accept_rate: float = Field(default=Policy().false_accept_rate, gt=0, lt=1)
-    false_reject_rate: float = Field(default=Policy().false_reject_rate, gt=0, lt=1)
-    accept_conditions: list[Literal["untimed", "weaker_kind"]] = Field(default=[])
-
-
-def named(work: Work, name: str) -> Policy:
+def named(work: Work, name: str) -> Rates:
     if (stored := work.db.execute(_BY_NAME, {"name": name}).scalar()) is None:
         raise NotFound("no_policy", f"There is no policy {name}.")
-    return Policy.from_json(stored)
+    return Rates.model_validate_json(stored)
 
 
 def define(work: Work, name: str, rates: Rates) -> Rates:
-    policy = Policy(**dict(rates))
-    if not verifier_in_use(work, held=True).supports(policy):
+    if not verifier_in_use(work, held=True).supports(rates.policy):
         raise BadRequest("unsupported_rate", "The bundle in use has too little data to vouch for those rates.")
     work.db.execute(policies.delete().where(policies.c.name == name))
-    work.db.execute(policies.insert().values(name=name, policy=policy.to_json()))
+    work.db.execute(policies.insert().values(name=name, policy=rates.model_dump_json()))
     work.log("policy_defined", policy=name, rates=rates.model_dump())
     return rates
 

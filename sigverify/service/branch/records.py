@@ -7,9 +7,11 @@ from typing import Any
 from sqlalchemy import Row, Table, bindparam, select
 
 from sigverify.core.errors import TemplateError
+from sigverify.core.sample import Sample
+from sigverify.core.scan import Scan
 from sigverify.core.template import Template
-from sigverify.core.trajectory import Trajectory
 from sigverify.formats import dumps, loads
+from sigverify.formats.images import as_png, kind_of
 from sigverify.service.errors import NotFound, ServiceError
 from sigverify.service.storage.tables import subjects
 from sigverify.service.storage.vault import Key
@@ -44,11 +46,12 @@ class Subject:
     def open_text(self, sealed: bytes | None, place: str) -> str | None:
         return None if sealed is None else self.key.open(sealed, place).decode()
 
-    def seal_sample(self, sample: Trajectory, place: str) -> bytes:
-        return self.key.seal(dumps(sample).encode(), place)
+    def seal_sample(self, sample: Sample, place: str) -> bytes:
+        return self.key.seal(as_png(sample) if isinstance(sample, Scan) else dumps(sample).encode(), place)
 
-    def open_sample(self, sealed: bytes, place: str) -> Trajectory:
-        return loads(self.key.open(sealed, place).decode(), "json")
+    def open_sample(self, sealed: bytes, place: str) -> Sample:
+        data = self.key.open(sealed, place)
+        return loads(data) if kind_of(data) else loads(data.decode(), "json")
 
     def seal_template(self, template: Template, template_id: str) -> dict[str, Any]:
         """The values of the columns that follow from it."""

@@ -6,9 +6,10 @@ from typing import Any
 from pydantic import BaseModel, Field
 from sqlalchemy import Row, Text, bindparam, func, or_, select
 
-from sigverify.core.errors import EnrollmentError, FormatError
+from sigverify.core.errors import EnrollmentError, FormatError, QualityError
 from sigverify.core.limits import MAX_REFERENCES
 from sigverify.core.result import Reason
+from sigverify.core.scan import Scan
 from sigverify.core.trajectory import Trajectory
 from sigverify.service.branch import memory
 from sigverify.service.branch.bundles import verifier_in_use
@@ -95,7 +96,7 @@ def check_naming(work: Work, naming: Naming) -> None:
         raise BadRequest("future_date", "valid_from lies in the future.")
 
 
-def add(work: Work, subject: Subject, samples: list[Trajectory], naming: Naming) -> Enrolled:
+def add(work: Work, subject: Subject, samples: list[Trajectory | Scan], naming: Naming) -> Enrolled:
     check_naming(work, naming)
     if work.db.scalar(select(func.count()).where(templates.c.subject == subject.id)) == MAX_TEMPLATES:
         raise Conflict("too_many_templates", f"A subject holds at most {MAX_TEMPLATES} templates. Remove an old one.")
@@ -130,7 +131,7 @@ def enroll(work: Work, reference: str, request: Enrolment) -> Enrolled:
     for position, sample in enumerate(request.samples):
         try:
             samples.append(request.opened(sample))
-        except FormatError as error:
+        except (FormatError, QualityError) as error:
             raise EnrollmentError(error.code, f"Sample {position + 1}: {error}", [position]) from None
     return add(work, subject, samples, request)
 

@@ -66,7 +66,7 @@ def _offer(work: Work, subject: Subject, attempt: Row[Any], attested_by: str | N
         _target(work, subject, attempt),
         subject.open_sample(attempt.sealed_sample, attempts.sample_place(attempt.id)),
     )
-    policy = None if attested_by else policies.named(work, attempts.view(subject, attempt).policy)
+    policy = None if attested_by else policies.named(work, attempts.view(subject, attempt).policy).policy
     before = subject.open_template(row)
     attester = attested_by and "".join(filter(str.isprintable, f"operator {attested_by}"))
     change = verifier_in_use(work).update(before, sample, attested_by=attester, policy=policy)

@@ -7,13 +7,13 @@ from typing import Any, Literal, NamedTuple
 from pydantic import Field
 from sqlalchemy import Row
 
-from sigverify.core.policy import Policy
 from sigverify.core.result import Decision, Reason, Result, Thresholds
+from sigverify.core.scan import Scan
 from sigverify.core.trajectory import Trajectory
 from sigverify.service.branch import memory, policies, strikes, templates
 from sigverify.service.branch.attempts import AttemptRecord, AttemptView, sample_place
 from sigverify.service.branch.bundles import verifier_in_use
-from sigverify.service.branch.fields import DocumentHash, Name, Reference, Request, Sample, WithSamples
+from sigverify.service.branch.fields import DocumentHash, Name, Rates, Reference, Request, Sample, WithSamples
 from sigverify.service.branch.records import Subject, subjects_named
 from sigverify.service.errors import BadRequest, Conflict, Locked
 from sigverify.service.storage.tables import attempts
@@ -22,6 +22,7 @@ from sigverify.service.work import Work, moment, new_id
 MAX_SUBJECTS = 10
 _WORST_FIRST = (Decision.REJECT, Decision.REVIEW, Decision.ACCEPT)
 _TOO_MANY = Reason("too_many_compared", "With so many templates compared, the bundle cannot vouch for an accept.")
+_IMAGE = Reason("image_needs_review", "Under this policy, a person must look at a signature that came as an image.")
 _ADD = attempts.insert()
 
 
@@ -69,19 +70,19 @@ def candidates(work: Work, subjects: list[Subject], question: Question) -> list[
     return found
 
 
-def _at_most_review(result: Result) -> Result:
+def _at_most_review(result: Result, why: Reason) -> Result:
     decision = Decision.REVIEW if result.decision is Decision.ACCEPT else result.decision
     return replace(
         result,
         decision=decision,
         thresholds=Thresholds(None, result.thresholds.reject),
-        reasons=(*result.reasons, _TOO_MANY),
+        reasons=(*result.reasons, why),
     )
 
 
-def _best(work: Work, pairs: list[tuple[Subject, Row[Any]]], sample: Trajectory, policy: Policy) -> _Compared:
+def _best(work: Work, pairs: list[tuple[Subject, Row[Any]]], sample: Trajectory | Scan, rates: Rates) -> _Compared:
     """Each template is another chance for a forger, so they share the policy's rate."""
-    verifier = verifier_in_use(work)
+    verifier, policy = verifier_in_use(work), rates.policy
     shared = policy.model_copy(update={"false_accept_rate": policy.false_accept_rate / len(pairs)})
     vouched = verifier.supports(shared)
     recalled = {subject: memory.recall(work, subject) for subject in dict(pairs)}
@@ -90,14 +91,17 @@ def _best(work: Work, pairs: list[tuple[Subject, Row[Any]]], sample: Trajectory,
         result = verifier.verify(
             subject.open_template(row), sample, shared if vouched else policy, seen=recalled[subject].sketches
         )
-        compared.append(_Compared(subject, row, result if vouched else _at_most_review(result)))
+        result = result if vouched else _at_most_review(result, _TOO_MANY)
+        if isinstance(sample, Scan) and "image" not in rates.accept_conditions:
+            result = _at_most_review(result, _IMAGE)
+        compared.append(_Compared(subject, row, result))
     best = max(compared, key=lambda each: each.rank)
     if not best.rank[0]:
         memory.remember(work, best.subject, [verifier.sketch(sample)], recalled[best.subject])
     return best
 
 
-def attempt(work: Work, subjects: list[Subject], sample: Trajectory, question: Question) -> AttemptView:
+def attempt(work: Work, subjects: list[Subject], sample: Trajectory | Scan, question: Question) -> AttemptView:
     """The sample is kept under the subject whom it is most like."""
     pairs, policy, attempt_id = candidates(work, subjects, question), policies.named(work, question.policy), new_id()
     keeper, template, result = _best(work, pairs, sample, policy)

@@ -44,7 +44,7 @@ export function form(action, ...children) {
     if (element.ariaBusy) return;
     element.ariaBusy = "true";
     try {
-      await action(Object.fromEntries(new FormData(element)), event.submitter?.value);
+      await action(Object.fromEntries(new FormData(element)), event.submitter?.value, element);
     } catch (error) {
       say(error.message);
     } finally {

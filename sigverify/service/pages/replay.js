@@ -22,12 +22,14 @@ function draw(canvas, { x, y, milliseconds, stroke }, until = Infinity) {
 export function signatures({ sample, references }) {
   const captions = [...(sample ? ["This signature"] : []), ...references.map((_, at) => `Reference ${at + 1}`)];
   const drawings = sample ? [sample, ...references] : references;
-  const canvases = captions.map((ariaLabel) => make("canvas", { width: WIDTH, height: HEIGHT, role: "img", ariaLabel }));
+  const canvases = captions.map((ariaLabel, at) =>
+    drawings[at].url ? make("img", { src: drawings[at].url, alt: ariaLabel }) : make("canvas", { width: WIDTH, height: HEIGHT, role: "img", ariaLabel }),
+  );
   const figures = drawings.map((drawing, at) => {
-    const time = drawing.milliseconds ? `${(drawing.milliseconds.at(-1) / 1000).toFixed(1)} s` : "no timing";
+    const time = drawing.milliseconds ? `${(drawing.milliseconds.at(-1) / 1000).toFixed(1)} s` : drawing.url ? "an image" : "no timing";
     return make("figure", { className: drawing === sample ? "questioned" : "" }, canvases[at], make("figcaption", {}, `${captions[at]}, ${time}`));
   });
-  const drawAll = (until) => drawings.forEach((drawing, at) => draw(canvases[at], drawing, until));
+  const drawAll = (until) => drawings.forEach((drawing, at) => drawing.url || draw(canvases[at], drawing, until));
   const longest = Math.max(0, ...drawings.map(({ milliseconds }) => milliseconds?.at(-1) ?? 0));
   let frame;
   const replay = (start) => {

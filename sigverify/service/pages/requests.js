@@ -1,9 +1,9 @@
 // Calling the service.
 
 export class Refused extends Error {
-  constructor(status, { code, message }) {
+  constructor(status, { code, message, candidates }) {
     super(message);
-    Object.assign(this, { status, code });
+    Object.assign(this, { status, code, candidates });
   }
 }
 

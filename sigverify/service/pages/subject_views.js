@@ -1,5 +1,6 @@
 // Finding a subject, their record, and taking a capture.
 
+import { uploads } from "./uploads.js";
 import { button, call, choice, field, form, go, link, make, section, table, verdict, when } from "./parts.js";
 
 const POLL_MS = 700;
@@ -46,13 +47,11 @@ function capturing(subjectId, made) {
   ];
 }
 
-async function captureSection({ id, locked, templates }) {
-  const policies = Object.keys(await call("GET", "policies"));
+function captureSection({ id, locked, templates }, options) {
   const holder = make("div", {});
   const start = (purpose, shaped = (fields) => fields) => async (fields) => {
     holder.replaceChildren(...capturing(id, await call("POST", `subjects/${id}/links`, { purpose, ...shaped(fields) })));
   };
-  const options = Object.fromEntries(["default", ...policies].map((name) => [name, name]));
   const trials = { genuine: "Genuine, by the customer", skilled: "Forgery, practised", traced: "Forgery, traced" };
   const asTrial = ({ kind }) => (kind === "genuine" ? { label: kind } : { label: "forgery", kind });
   holder.append(
@@ -76,6 +75,7 @@ function erasure({ id }) {
 
 export async function subject({ signs, supervises, audits }, id) {
   const [record, attempts] = await Promise.all([call("GET", `subjects/${id}`), call("GET", `subjects/${id}/attempts`)]);
+  const options = Object.fromEntries(["default", ...Object.keys(await call("GET", "policies"))].map((name) => [name, name]));
   const unlock = async () => call("POST", `subjects/${id}/unlock`).then(() => go(location.hash, "The lock is cleared."));
   const state = ({ approved, valid_to }) => (approved ? (valid_to ? `Ended ${valid_to}` : "In use") : "Waiting for approval");
   const templates = record.templates.map((each) => [each.label, each.valid_from, state(each), each.references, each.strength.toFixed(2)]);
@@ -83,7 +83,7 @@ export async function subject({ signs, supervises, audits }, id) {
   return [
     record.name ? `${record.name} (${id})` : id,
     record.locked && section("Locked", make("p", {}, "Too many attempts have failed. A supervisor must clear the lock."), supervises && form(unlock, button("Clear the lock"))),
-    signs && (await captureSection(record)),
+    signs && [captureSection(record, options), uploads(record, options)],
     section("Templates", table(["Label", "From", "State", "Signatures", "Strength"], templates, "Not enrolled yet.")),
     section("Latest attempts", table(["When", "Outcome", "Policy", "By"], history, "None yet.")),
     audits && make("p", {}, link(`#audit/${record.audit_id}`, "Audit log for this customer")),

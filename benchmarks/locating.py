@@ -1,0 +1,70 @@
+"""How many of Tobacco800's marked signatures `locate` finds. It was tuned on half of the documents."""
+
+import csv
+import io
+import re
+import time
+import zipfile
+import zlib
+from collections import Counter, defaultdict
+
+from common import data_folder, print_table
+from PIL import Image
+
+import sigverify as sv
+from sigverify.locating import only_signature
+
+
+def overlap(first, second):
+    across = min(first.x + first.width, second.x + second.width) - max(first.x, second.x)
+    down = min(first.y + first.height, second.y + second.height) - max(first.y, second.y)
+    shared = max(across, 0) * max(down, 0)
+    return shared / (first.width * first.height + second.width * second.height - shared)
+
+
+with zipfile.ZipFile(data_folder(__doc__) / "tobacco800-sample.zip") as archive:
+    marked, counts, choices = defaultdict(list), defaultdict(Counter), Counter()
+    for row in csv.DictReader(io.StringIO(archive.read("tobacco800/boxes.csv").decode())):
+        document = re.split("[_.-]", row["original_name"])[0]
+        half = "Held out" if zlib.crc32(document.encode()) % 2 else "Tuned on"
+        marked[half, row["file"]] += [sv.Box(*(int(row[name]) for name in sv.Box._fields))] if row["x"] else []
+    for (half, name), boxes in marked.items():
+        data, start = archive.read(f"tobacco800/{name}"), time.perf_counter()
+        page = sv.read(data)
+        found = [each.box for each in sv.locate(page)]
+        # A fax's pixels were made square, and the marks are in the file's own.
+        across, down = (
+            new / old for new, old in zip(page.pixels.shape[::-1], Image.open(io.BytesIO(data)).size, strict=True)
+        )
+        boxes = [sv.Box(x * across, y * down, width * across, height * down) for x, y, width, height in boxes]
+        hits = sum(any(overlap(box, each) >= 0.5 for each in found) for box in boxes)
+        counts[half].update(
+            pages=1, marked=len(boxes), hits=hits, boxes=len(found), seconds=time.perf_counter() - start
+        )
+        try:
+            chosen = only_signature([(1, page)]).box
+            choices[
+                min(len(boxes), 2),
+                "a marked one" if any(overlap(chosen, box) > 0.1 for box in boxes) else "something else",
+            ] += 1
+        except sv.QualityError as error:
+            choices[min(len(boxes), 2), error.code] += 1
+
+rows = [
+    [
+        half,
+        own["pages"],
+        own["marked"],
+        own["hits"],
+        100 * own["hits"] / own["marked"],
+        own["boxes"] / own["pages"],
+        own["seconds"] / own["pages"],
+    ]
+    for half, own in counts.items()
+]
+print_table("At an overlap of 0.5", ["", "Pages", "Marked", "Found", "%", "Boxes a page", "Seconds a page"], rows)
+print_table(
+    "What verify takes, given no box",
+    ["Marked (2 or more)", "Choice", "Pages"],
+    [[*key, count] for key, count in sorted(choices.items())],
+)

@@ -1,0 +1,87 @@
+"""A whole verification of a scan, beside an untrained ResNet-18 with local matching in eager torch. Linux only."""
+
+import os
+
+os.environ["OPENCV_FOR_THREADS_NUM"] = "1"
+
+import subprocess
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from common import best_seconds, data_folder, print_machine, print_table
+from verification import MEASURED
+
+import sigverify as sv
+from sigverify.training.scans.network import new_network
+
+FILES = {
+    "cedar.zip": "cedar/original_{}_{}.jpg",
+    "bhsig260.zip": "bhsig260/BHSig260-Hindi/BHSig260-Hindi/{0}/H-S-{0}-G-{1:02}.tif",
+}
+
+
+class Baseline:
+    """Its first layer takes one colour and not three, and its cleaning is minimal. Both are to its advantage."""
+
+    def __init__(self):
+        self.network = new_network(0).eval()
+        places = torch.cartesian_prod(torch.arange(16), torch.arange(32))
+        self.too_far = 9.0 * ((places[:, None] - places).abs().amax(2) > 3)
+
+    @torch.inference_mode()
+    def cells(self, scan):
+        ink = float(np.median(scan.pixels[::4, ::4])) - scan.pixels.astype(np.float32)
+        ink[ink < 0.2 * ink.max()] = 0
+        x, y, width, height = cv2.boundingRect((ink > 0).view(np.uint8))
+        picture = cv2.resize(ink[y : y + height, x : x + width] / ink.max(), (256, 128), interpolation=cv2.INTER_AREA)
+        own = self.network
+        edges = torch.max_pool2d(own.bn1(own.conv1(torch.from_numpy(picture)[None, None])).relu(), 3, 2, 1)
+        return torch.nn.functional.normalize(own.layer2(own.layer1(edges))[0].flatten(1), dim=0)
+
+    @torch.inference_mode()
+    def verify(self, references, scan):
+        likeness = self.cells(scan).T @ references - self.too_far
+        return float(likeness.amax(1).mean() + likeness.amax(2).mean())
+
+
+if __name__ == "__main__":
+    data, verifier, baseline, cases = data_folder(__doc__), sv.Verifier(), Baseline(), []
+    torch.set_num_threads(1)
+    print_machine("onnxruntime", "torch", "opencv-python-headless")
+    for name, pattern in FILES.items():
+        with zipfile.ZipFile(data / name) as archive:
+            for writer in range(1, 11):
+                *references, probe = (
+                    sv.read(last := archive.read(pattern.format(writer, number))) for number in range(1, 7)
+                )
+                template = verifier.enroll_unguarded(list(map(verifier.prepare, references)))
+                cases.append((template, template.to_bytes(), torch.stack(list(map(baseline.cells, references))), probe))
+    seconds = best_seconds(
+        {
+            "The untrained network": lambda: [baseline.verify(*case[2:]) for case in cases],
+            "verify": lambda: [verifier.verify(case[0], case[3]) for case in cases],
+            "from_bytes and verify": lambda: [
+                verifier.verify(sv.Template.from_bytes(case[1]), case[3]) for case in cases
+            ],
+        }
+    )
+    rows = [[name, 1e3 * each / len(cases), each / seconds["The untrained network"]] for name, each in seconds.items()]
+    print_table("One core, five references, cleaning included", ["", "ms", "Share of the baseline's time"], rows)
+    print(f"\nA stored template takes {np.median([len(case[1]) for case in cases]) / 1000:.0f} kB (median).")
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "template").write_bytes(cases[-1][1])
+        Path(folder, "probe").write_bytes(last)
+        for run in ("first", "later"):
+            done = subprocess.run(
+                [sys.executable, "-c", MEASURED, "verify", "template", "probe"],
+                cwd=folder,
+                env=os.environ | {"NUMBA_CACHE_DIR": folder},
+                capture_output=True,
+                text=True,
+            )
+            print(f"sigverify verify, {run} run: a peak of {int(done.stdout.split()[-1]) * 1024 // 10**6} MB")

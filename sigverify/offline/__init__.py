@@ -1,0 +1,1 @@
+"""Signatures on paper: cleaning, locating, matching, and telling copies."""

@@ -1,0 +1,45 @@
+"""Where a picture differs from its nearest reference."""
+
+import cv2
+import numpy as np
+
+from sigverify.core.arrays import Bools, Floats32
+from sigverify.core.differences import MarkedInk
+from sigverify.core.result import Reason
+from sigverify.offline.framing import HEIGHT, WIDTH
+from sigverify.offline.ink import Ink
+from sigverify.offline.matcher import Described, Pair, State
+
+_DIFFERS = 1.6
+"""Times the distance between the references."""
+_NOTABLE_SHARE, _NOTABLE_ASPECT = 0.3, 0.22
+_THIRDS = ("left", "middle", "right")
+
+
+def _differing(costs: Floats32, spread: float) -> Bools:
+    return np.asarray(cv2.GaussianBlur(costs, (0, 0), 0.8) > _DIFFERS * spread)
+
+
+def explain(state: State, probe: Described, nearest: Pair, spread: float) -> list[Reason]:
+    thirds = zip(
+        *(np.array_split(each, 3, axis=1) for each in (_differing(nearest.costs, spread), probe.weights)), strict=True
+    )
+    parts = [
+        name
+        for name, (differs, ink) in zip(_THIRDS, thirds, strict=True)
+        if ink[differs].sum() > _NOTABLE_SHARE * ink.sum()
+    ]
+    found = [Reason(f"differs_in_{name}_third", f"The shapes differ in the {name} third.") for name in parts]
+    if len(parts) == len(_THIRDS):
+        found = [Reason("differs_throughout", "The shapes differ throughout.")]
+    if min(abs(probe.aspect - each.aspect) for each in state.references) > _NOTABLE_ASPECT:
+        found.append(Reason("other_proportions", "It is wider or narrower for its height than any reference."))
+    return found
+
+
+def marked(ink: Ink, costs: Floats32, spread: float) -> MarkedInk:
+    in_frame = cv2.resize(_differing(costs, spread).astype(np.float32), (WIDTH, HEIGHT))
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return MarkedInk(
+        ink.mask > 0, cv2.warpAffine(in_frame, ink.frame.to_frame, ink.mask.shape[::-1], flags=flags) > 0.5
+    )

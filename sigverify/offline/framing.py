@@ -1,0 +1,62 @@
+"""The picture that the network sees: level, stretched to one size, and drawn as if with one pen."""
+
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from sigverify.core.arrays import Floats, Pixels
+from sigverify.core.errors import QualityError
+from sigverify.offline.skeleton import skeleton_of
+
+HEIGHT, WIDTH = 128, 256
+_DEVIATIONS = np.array([4.4, 5.3])
+"""How many standard deviations of the ink the frame spans, across and down."""
+_FINER = 2
+
+
+class Framed(NamedTuple):
+    picture: Pixels
+    points: Floats
+    """Rows of (x, y) along the middle of the strokes, in the mask's pixels."""
+    to_frame: Floats
+    """The affine map from those to the picture's."""
+    aspect: float
+    """The log of its spread across over its spread down."""
+
+
+def _check_signature(points: Floats, ink: int) -> None:
+    narrow, wide = np.sqrt(np.linalg.eigvalsh(np.cov(points.T)).clip(0)) if len(points) > 2 else (0, 0)
+    stroke_width = ink / max(len(points), 1)
+    if wide < max(2 * stroke_width, 8):
+        raise QualityError("dot", "The image shows only a dot or a blot.")
+    if narrow < 0.022 * wide:
+        raise QualityError("straight_line", "The image shows only a straight line.")
+
+
+def _warped(mask: Any, to_frame: Floats) -> Any:
+    finer = _FINER * to_frame + [0, 0, (_FINER - 1) / 2]
+    blur = 0.35 / np.linalg.norm(finer[:, :2], axis=1)
+    soft = cv2.GaussianBlur(np.pad(mask, 4).astype(np.float32), (0, 0), sigmaX=blur[0], sigmaY=blur[1])
+    finer[:, 2] -= 4 * finer[:, :2].sum(axis=1)
+    return cv2.resize(
+        cv2.warpAffine(soft, finer, (_FINER * WIDTH, _FINER * HEIGHT)), (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA
+    )
+
+
+def framed(mask: Pixels) -> Framed:
+    points = np.column_stack(np.divmod(np.flatnonzero(skeleton_of(mask).view(bool)), mask.shape[1])[::-1]).astype(float)
+    _check_signature(points, cv2.countNonZero(mask))
+    centre, spread = points.mean(axis=0), np.cov(points.T)
+    # The principal axis would swing wildly for a signature that is as tall as it is wide. This does not.
+    angle = np.arctan2(spread[0, 1], spread[0, 0])
+    level = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
+    deviations = np.sqrt(np.diag(level @ spread @ level.T))
+    linear = ([WIDTH, HEIGHT] / (_DEVIATIONS * deviations))[:, None] * level
+    to_frame = np.column_stack([linear, [(WIDTH - 1) / 2, (HEIGHT - 1) / 2] - linear @ centre])
+    # Once blurred, a wider stroke is mostly a darker one, so dividing by the width takes the pen away.
+    stroke_width = np.sqrt(np.linalg.det(linear)) * cv2.countNonZero(mask) / len(points)
+    picture = cv2.GaussianBlur(_warped(mask, to_frame), (0, 0), 0.6) * np.float32(1.3 / stroke_width)
+    return Framed(
+        cv2.convertScaleAbs(picture, alpha=255), points, to_frame, float(np.log(deviations[0] / deviations[1]))
+    )

@@ -1,0 +1,99 @@
+"""Telling a copy of a known signature from a fresh one.
+
+A hand never repeats a path exactly. An image is a copy if, after an affine map, the points of a known sketch lie on
+the middle of its strokes.
+"""
+
+from typing import Any
+
+import cv2
+import numpy as np
+
+from sigverify.core.arrays import Floats, Floats32
+from sigverify.core.reference import SCAN_SKETCH_MARK, SKETCH_POINTS
+from sigverify.dtw.compiling import kernel
+from sigverify.offline.framing import HEIGHT, WIDTH, Framed
+
+_FLOOR = 1.6  # In pixels of the finer frame. Fresh signatures lie about 3 apart, and copies under 1.
+_FINER, _SKETCH_UNIT = 2, 16
+_FARTHEST = 6.0
+_ROUNDS, _ROUNDS_OF_GRACE = 14, 5
+
+
+def _in_frame(frame: Framed) -> Floats:
+    return np.asarray(frame.points @ frame.to_frame[:, :2].T + frame.to_frame[:, 2])
+
+
+def sketch_of(frame: Framed) -> bytes:
+    chosen = _in_frame(frame)[np.linspace(0, len(frame.points), 2 * SKETCH_POINTS - 1).astype(int)[1::2]]
+    return SCAN_SKETCH_MARK + bytes(np.rint(chosen * _SKETCH_UNIT).clip(-32767, 32767).astype("<i2").tobytes())
+
+
+@kernel
+def _solved(system: Floats) -> None:
+    """Gauss and Jordan's way, in place. The last column becomes the solution."""
+    for pivot in range(6):
+        for column in range(6, pivot - 1, -1):
+            system[pivot, column] /= system[pivot, pivot]
+        for row in range(6):
+            if row != pivot:
+                for column in range(6, pivot - 1, -1):
+                    system[row, column] -= system[row, pivot] * system[pivot, column]
+
+
+@kernel
+def _residuals(gaps: Floats32, sketches: Floats) -> Floats:
+    """For each sketch, its points' mean gap to the ink after a robust fit."""
+    height, width = gaps.shape
+    found, slope = np.empty(len(sketches)), np.empty(7)
+    for index in range(len(sketches)):
+        fit, found[index] = np.zeros(6), _FARTHEST
+        for turn in range(_ROUNDS):
+            system, total, counted = np.zeros((6, 7)), 0.0, 0
+            for point in sketches[index]:
+                u, v = 2 * point[0] / width - 1, 2 * point[1] / height - 1
+                x, y = point[0] + fit[0] + fit[1] * u + fit[2] * v, point[1] + fit[3] + fit[4] * u + fit[5] * v
+                if not (1 <= x < width - 2 and 1 <= y < height - 2):
+                    continue
+                row, column = int(y + 0.5), int(x + 0.5)
+                gap = gaps[row, column]
+                total, counted = total + min(gap, _FARTHEST), counted + 1
+                across = (gaps[row, column + 1] - gaps[row, column - 1]) / 2
+                down = (gaps[row + 1, column] - gaps[row - 1, column]) / 2
+                slope[0], slope[1], slope[2] = across, across * u, across * v
+                slope[3], slope[4], slope[5], slope[6] = down, down * u, down * v, -gap
+                weight = 1 / (1 + (gap / _FARTHEST) ** 2)
+                for i in range(6):
+                    for j in range(7):
+                        system[i, j] += weight * slope[i] * slope[j]
+            if 2 * counted < len(sketches[index]):
+                break
+            found[index] = min(found[index], total / counted)
+            if turn >= _ROUNDS_OF_GRACE and found[index] > 2 * _FLOOR:
+                break
+            for i in range(6):
+                system[i, i] += 0.3
+            _solved(system)
+            for i in range(6):
+                fit[i] += system[i, 6]
+    return found
+
+
+def _gaps(frame: Framed) -> Any:
+    """How far each pixel of a finer frame is from the middle of a stroke."""
+    columns, rows = np.rint(_FINER * _in_frame(frame)).astype(int).T
+    inside = (columns >= 0) & (columns < _FINER * WIDTH) & (rows >= 0) & (rows < _FINER * HEIGHT)
+    paper = np.ones((_FINER * HEIGHT, _FINER * WIDTH), np.uint8)
+    paper[rows[inside], columns[inside]] = 0
+    return cv2.distanceTransform(paper, cv2.DIST_L2, 3)
+
+
+def residuals(frame: Framed, sketches: bytes) -> Floats:
+    points = np.frombuffer(sketches, "<i2").reshape(-1, SKETCH_POINTS, 2)[:, 1:] * (_FINER / _SKETCH_UNIT)
+    return _residuals(_gaps(frame), points)
+
+
+def find_original(frame: Framed, sketches: bytes) -> int | None:
+    """Which of the joined `sketches` it is a copy of, if any."""
+    found = residuals(frame, sketches)
+    return int(found.argmin()) if found.min(initial=_FLOOR) < _FLOOR else None

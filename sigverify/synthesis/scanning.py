@@ -1,0 +1,79 @@
+"""Pen signatures as they would look on paper, and what scanners, pens and forms do to a picture."""
+
+import io
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFilter
+
+from sigverify.core.scan import Scan
+from sigverify.core.trajectory import Trajectory
+from sigverify.render.ink import draw_on_paper
+
+
+def _image(scan: Scan) -> Image.Image:
+    return Image.fromarray(scan.pixels)
+
+
+def _paper(scan: Scan) -> int:
+    return int(np.median(scan.pixels))
+
+
+def scanned(sample: Trajectory, seed: int = 0) -> Scan:
+    """With a pen, a paper and a scanner that the seed picks."""
+    rng = np.random.default_rng(seed)
+    ink = 1 - np.asarray(draw_on_paper(sample, rng.uniform(2.5, 5)).filter(ImageFilter.GaussianBlur(0.6))) / 255
+    pixels = rng.uniform(225, 252) * (1 - rng.uniform(0.55, 0.95) * ink) + rng.normal(0, 2, ink.shape)
+    return Scan(pixels.clip(0, 255).astype(np.uint8), 300)
+
+
+def rescaled(scan: Scan, factor: float) -> Scan:
+    size = (max(round(side * factor), 1) for side in scan.pixels.shape[::-1])
+    method = Image.Resampling.BOX if factor < 1 else Image.Resampling.BICUBIC
+    return Scan(_image(scan).resize(tuple(size), method), scan.dpi and scan.dpi * factor)  # type: ignore[arg-type]
+
+
+def as_jpeg(scan: Scan, quality: int) -> Scan:
+    _image(scan).save(file := io.BytesIO(), "JPEG", quality=quality)
+    return Scan(Image.open(file), scan.dpi)
+
+
+def turned(scan: Scan, degrees: float) -> Scan:
+    return Scan(_image(scan).rotate(degrees, Image.Resampling.BICUBIC, True, fillcolor=_paper(scan)), scan.dpi)
+
+
+def binarised(scan: Scan) -> Scan:
+    """At Otsu's threshold, as a black and white scanner would."""
+    counts = np.bincount(scan.pixels.ravel(), minlength=256) / scan.pixels.size
+    below, moment = np.cumsum(counts), np.cumsum(counts * np.arange(256))
+    between = (moment[-1] * below - moment) ** 2 / np.maximum(below * (1 - below), 1e-9)
+    return Scan(scan.pixels > np.argmax(between), scan.dpi)
+
+
+def in_another_pen(scan: Scan, tone: float, wider: float) -> Scan:
+    """`tone` multiplies the ink's darkness. Strokes get `wider` pixels, from -1 to 2."""
+    image, paper = _image(scan), _paper(scan)
+    changed = image.filter(ImageFilter.MinFilter(3) if wider > 0 else ImageFilter.MaxFilter(3))
+    pixels = np.asarray(Image.blend(image, changed, abs(wider) / 2), np.float32)
+    return Scan((paper - tone * (paper - pixels)).clip(0, 255).astype(np.uint8), scan.dpi)
+
+
+def on_a_form(scan: Scan, rng: np.random.Generator) -> Scan:
+    """With a line through the lower half, and one time in two a box, all slightly askew."""
+    (height, width), finer = scan.pixels.shape, 2
+    form = Image.new("L", (finer * width, finer * height), 255)
+    draw, tone, thickness = ImageDraw.Draw(form), int(rng.integers(0, 120)), int(rng.integers(3, 9))
+    row, inset = rng.uniform(0.45, 0.75) * form.height, rng.uniform(0.02, 0.08) * np.array(form.size)
+    draw.line([(0, row), (form.width, row)], tone, thickness)
+    if rng.random() < 0.5:
+        draw.rectangle([*inset, *(form.size - inset)], None, tone, thickness)
+    lines = form.rotate(rng.uniform(-1, 1), Image.Resampling.BILINEAR, fillcolor=255).reduce(finer)
+    return Scan((scan.pixels * (np.asarray(lines) / 255)).astype(np.uint8), scan.dpi)
+
+
+def printed_and_scanned(scan: Scan, rng: np.random.Generator) -> Scan:
+    """A simulation: another size, angle and tone, spread ink, blur, grain and JPEG."""
+    moved = turned(rescaled(scan, rng.uniform(0.6, 1.4)), rng.uniform(-4, 4))
+    spread = in_another_pen(moved, rng.uniform(0.7, 1.2), rng.uniform(0, 1.2))
+    blurred = np.asarray(_image(spread).filter(ImageFilter.GaussianBlur(rng.uniform(0.4, 1))))
+    grainy = blurred * rng.uniform(0.85, 1) + rng.normal(0, 3, blurred.shape)
+    return as_jpeg(Scan(grainy.clip(0, 255).astype(np.uint8)), 75)

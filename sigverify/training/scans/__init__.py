@@ -1,0 +1,1 @@
+"""Training the CNN that compares scans."""

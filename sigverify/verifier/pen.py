@@ -1,0 +1,107 @@
+"""Comparing recordings by the pen's movement."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import cast
+
+from sigverify.core.arrays import Floats
+from sigverify.core.differences import Differences
+from sigverify.core.policy import Policy
+from sigverify.core.reference import Rating, joined_sketches
+from sigverify.core.result import Thresholds
+from sigverify.core.sample import Sample
+from sigverify.core.template import Template
+from sigverify.core.trajectory import Trajectory
+from sigverify.models.bundle import Bundle
+from sigverify.models.matchers import chosen_from
+from sigverify.models.scoring import richest_channels, scorer_of
+from sigverify.online import consistency, replay
+from sigverify.online.conditions import Case, Pairing, Traits, best_pairing, in_order, pair, traits_of
+from sigverify.online.explanations import explain, marked_paths
+from sigverify.online.preprocessing import Motion, prepare
+from sigverify.verifier import reasons
+from sigverify.verifier.enrollment import capture_warnings
+from sigverify.verifier.judging import Assessment
+from sigverify.verifier.panel import Panel, build_panel, cache_name, panel_of, survey
+
+
+class PenJudge:
+    def __init__(self, bundle: Bundle, matcher: str) -> None:
+        self._matcher, tables = chosen_from(bundle, matcher)
+        self._usable_channels = richest_channels(tables)
+        self.scorer = functools.lru_cache(maxsize=1024)(functools.partial(scorer_of, tables, bundle.manifest, matcher))
+
+    def prepare(self, sample: Sample) -> Motion:
+        return prepare(cast(Trajectory, sample))
+
+    def as_reference(self, prepared: Motion) -> tuple[Sample, Motion]:
+        return prepared.sample, prepared
+
+    def sketch(self, prepared: Motion) -> bytes:
+        return replay.sketch_of(prepared)
+
+    def find_original(self, prepared: Motion, sketches: bytes) -> int | None:
+        return replay.find_original(prepared, sketches)
+
+    def is_copy(self, template: Template, prepared: Motion, seen: Sequence[bytes]) -> bool:
+        return (
+            self.find_original(prepared, survey(template).sketches + joined_sketches(seen, of_scans=False)) is not None
+        )
+
+    def is_remembered(self, template: Template, prepared: Motion, seen: Sequence[bytes]) -> bool:
+        return self.find_original(prepared, joined_sketches([*template.remembered, *seen], of_scans=False)) is not None
+
+    def misfits(self, prepared: Sequence[Motion]) -> list[int]:
+        return consistency.misfits(prepared)
+
+    def _traits(self, traits: Traits) -> Traits:
+        return traits if traits.channels <= self._usable_channels else Traits(traits.kind, self._usable_channels)
+
+    def appraise(self, ids: list[str], prepared: list[Motion]) -> tuple[Rating, dict[str, bytes]]:
+        pairing = best_pairing(tuple(self._traits(traits_of(motion.sample)) for motion in prepared))
+        chosen = [prepared[i] for i in pairing.references]
+        panel = build_panel(self._matcher, chosen, pairing.channels)
+        name = cache_name(self._matcher, [ids[i] for i in pairing.references], chosen, pairing.channels)
+        rating = consistency.rating_of(panel.consistency, len(pairing.references), timed=bool(pairing.channels))
+        rating = replace(rating, warnings=(*rating.warnings, *capture_warnings(prepared)))
+        return rating, {name: panel.cache(self._matcher)}
+
+    def _facing(self, template: Template, motion: Motion) -> tuple[Pairing, Panel, Motion]:
+        pairing = pair(tuple(map(self._traits, survey(template).traits)), self._traits(traits_of(motion.sample)))
+        panel = panel_of(self._matcher, template, pairing.references, pairing.channels)
+        return pairing, panel, motion.limited_to(pairing.channels)
+
+    def distances(self, template: Template, prepared: Motion) -> tuple[Case, Floats, float]:
+        pairing, panel, probe = self._facing(template, prepared)
+        return pairing.case, self._matcher.compare(panel.state, probe).distances, panel.consistency.caution
+
+    def assess(self, template: Template, prepared: Motion, policy: Policy) -> Assessment:
+        pairing, panel, probe = self._facing(template, prepared)
+        scorer, caution, spread = self.scorer(pairing.case, policy), panel.consistency.caution, panel.consistency.spread
+        distances, nearest = self._matcher.compare(panel.state, probe)
+        nearest_id = template.references[pairing.references[nearest]].id
+        return Assessment(
+            score=scorer.score(distances),
+            cuts=Thresholds(None if scorer.accept is None else scorer.accept + scorer.gain * caution, scorer.reject),
+            gain=scorer.gain,
+            condition=pairing.condition,
+            channels=in_order(pairing.channels),
+            references=len(pairing.references),
+            weaker_kind=pairing.weaker_kind,
+            circumstances=reasons.circumstances(
+                pairing.condition,
+                scorer,
+                caution,
+                pressure_withheld=pairing.pressure_withheld,
+                lifts_estimated=any(each.lifts_estimated for each in (probe, *panel.motions)),
+            ),
+            explain=lambda: explain(panel.motions, nearest, spread, probe),
+            differences=lambda: Differences(nearest_id, *marked_paths(panel.motions[nearest], spread, probe)),
+        )
+
+    def is_as_rich(self, template: Template, prepared: Motion) -> bool:
+        own = self._traits(traits_of(prepared.sample))
+        return any(
+            each.kind is own.kind and self._traits(each).channels <= own.channels for each in survey(template).traits
+        )

@@ -1,0 +1,32 @@
+"""Synthetic documents."""
+
+import io
+
+from PIL import Image, ImageChops, ImageDraw, ImageFont
+
+WORDS = "Please pay the sum stated below to the order of the holder of this account, as agreed by both."
+
+
+def saved(image, format, **options):
+    image.save(file := io.BytesIO(), format, **options)
+    return file.getvalue()
+
+
+def letter(*signed):
+    """A typed page at 200 dpi. `signed` holds a scan and the corner at which it is put, for each signature."""
+    page = Image.new("L", (1700, 2200), 255)
+    draw, font = ImageDraw.Draw(page), ImageFont.load_default(30)
+    for row in range(20):
+        draw.text((150, 200 + 50 * row), (WORDS + " " + WORDS)[3 * row :][:95], 0, font)
+    for scan, (x, y) in signed:
+        ink = Image.fromarray(scan.pixels).point(lambda level: min(level * 1.2, 255))
+        ink.thumbnail((520, 260))
+        draw.text((x, y - 40), "Yours sincerely,", 0, font)
+        draw.text((x, y + ink.height + 5), "Holder of the account", 0, font)
+        draw.line([(x - 30, y + 0.8 * ink.height), (x + 560, y + 0.8 * ink.height)], 0, 2)
+        page.paste(ImageChops.darker(page.crop((x, y, x + ink.width, y + ink.height)), ink), (x, y))
+    return page
+
+
+def as_pdf(*pages):
+    return saved(pages[0], "PDF", save_all=True, append_images=pages[1:], resolution=200)

@@ -1,0 +1,124 @@
+import cv2
+import numpy as np
+import pytest
+
+import sigverify as sv
+from sigverify.offline.ink import ink_of
+from sigverify.offline.lines import without_lines
+from sigverify.offline.skeleton import skeleton_of
+from sigverify.synthesis import scanning
+from tests.offline.pages import letter
+from tests.support import fails
+
+
+def lit_from_one_side(pixels):
+    return (pixels * np.linspace(0.45, 1, pixels.shape[1])).astype(np.uint8)
+
+
+def blue_on_yellow(pixels):
+    ink = 1 - pixels[..., None] / pixels.max()
+    return ((1 - ink) * [250, 240, 170] + ink * [20, 40, 200]).astype(np.uint8)
+
+
+def padded(pixels, width):
+    return np.pad(pixels, width, constant_values=int(np.median(pixels)))
+
+
+def littered(pixels):
+    pixels, rng = padded(pixels, 90), np.random.default_rng(0)
+    for y, x in rng.integers(0, 60, (25, 2)) * [1, 15]:
+        pixels[y : y + 2, x : x + 3] = 0
+    return pixels
+
+
+def with_scanner_edges(pixels):
+    pixels = padded(pixels, 70)
+    pixels[:, :40], pixels[-3:] = 8, 60
+    return pixels
+
+
+def on_dots(pixels):
+    pixels = padded(pixels, 40)
+    pixels[round(0.6 * len(pixels)) :][:3, np.arange(pixels.shape[1]) % 8 < 5] = 30
+    return pixels
+
+
+CONDITIONS = {
+    "dark paper": lambda pixels: (pixels * 0.55).astype(np.uint8),
+    "uneven light": lit_from_one_side,
+    "colour": blue_on_yellow,
+    "light on dark": lambda pixels: 255 - pixels,
+    "specks": littered,
+    "edges": with_scanner_edges,
+    "a whole empty sheet": lambda pixels: padded(pixels, ((2000, 900), (300, 1400))),
+    "a dotted line": on_dots,
+    "a box": lambda pixels: scanning.on_a_form(sv.Scan(padded(pixels, 40)), np.random.default_rng(2)).pixels,
+    "150 dpi": lambda pixels: scanning.rescaled(sv.Scan(pixels), 0.5).pixels,
+    "turned": lambda pixels: scanning.turned(sv.Scan(pixels), 5).pixels,
+    "black and white": lambda pixels: scanning.binarised(sv.Scan(pixels)).pixels,
+}
+
+
+def likeness(first, second):
+    pictures = (cv2.GaussianBlur(ink_of(each).frame.picture, (0, 0), 1.5).ravel() for each in (first, second))
+    return np.corrcoef(*pictures)[0, 1]
+
+
+@pytest.mark.parametrize("condition", CONDITIONS.values(), ids=CONDITIONS)
+def test_the_network_sees_the_same_signature(on_paper, condition):
+    assert (
+        likeness(on_paper(0), sv.Scan(condition(on_paper(0).pixels))) > 0.9 > 0.75 > likeness(on_paper(0), on_paper(1))
+    )
+
+
+def test_cedars_paper_does_not_reach_the_network(real_scan):
+    scan = sv.read(real_scan("original_3_1.jpg"))
+    assert likeness(scan, sv.Scan((scan.pixels * (254 / np.median(scan.pixels))).clip(0, 255))) > 0.98
+
+
+def test_a_line_goes_and_the_stroke_that_crosses_it_stays_whole():
+    stroke = cv2.line(np.zeros((100, 300), np.uint8), (120, 10), (160, 90), 1, 3)
+    cleaned = without_lines(cv2.line(stroke.copy(), (0, 48), (299, 54), 1, 2))
+    assert (cleaned >= stroke).mean() == 1
+    assert (cleaned[:, :130].sum(), cleaned[:, 150:].sum()) == (stroke[:, :130].sum(), stroke[:, 150:].sum())
+
+
+def test_a_hands_underline_stays():
+    x = np.arange(30, 570)
+    curve = np.column_stack([x, 50 + 6 * np.sin(x / 130)]).astype(np.int32)
+    mask = cv2.polylines(np.zeros((100, 600), np.uint8), [curve], False, 1, 3)
+    assert np.array_equal(without_lines(mask), mask)
+
+
+def test_thinning_leaves_the_middle_and_keeps_a_loop():
+    bar = np.pad(np.ones((5, 20), np.uint8), 2)
+    assert set(np.nonzero(skeleton_of(bar))[0]) == {4}
+    ring = skeleton_of(cv2.circle(np.zeros((60, 60), np.uint8), (30, 30), 20, 1, 7))
+    assert np.abs(np.hypot(*(np.argwhere(ring) - 30).T) - 20).max() < 1.5
+    assert cv2.connectedComponents(np.ascontiguousarray(1 - ring), connectivity=4)[0] == 3
+
+
+def white():
+    return np.full((300, 700), 255, np.uint8)
+
+
+@pytest.mark.parametrize(
+    ("pixels", "code"),
+    [
+        (white(), "blank"),
+        (white() * 0, "blank"),
+        (np.random.default_rng(0).normal(235, 4, (300, 700)), "blank"),
+        (cv2.rectangle(white(), (20, 20), (680, 280), 0, 3), "blank"),
+        (white()[:12, :30], "too_small"),
+        (cv2.circle(white(), (300, 150), 7, 0, -1), "dot"),
+        (cv2.line(white(), (200, 60), (420, 240), 0, 4), "straight_line"),
+        (np.random.default_rng(0).integers(0, 256, (300, 700)), "blank|not_a_signature"),
+        (letter(), "not_a_signature"),
+    ],
+)
+def test_what_is_no_signature_is_an_error_and_not_a_mismatch(verifier, paper_template, pixels, code):
+    with pytest.raises(sv.QualityError) as caught:
+        verifier.verify(paper_template, sv.Scan(pixels))
+    assert caught.value.code in code.split("|")
+    with fails(sv.EnrollmentError, caught.value.code, "Sample 1"):
+        verifier.enroll([sv.Scan(pixels)])

@@ -1,0 +1,52 @@
+import base64
+
+import sigverify as sv
+from sigverify.formats.images import as_png
+from tests.offline.pages import as_pdf, letter
+from tests.service.bank import answer, genuine, refusal
+from tests.support import FIXTURES
+
+
+def uploaded(data):
+    return base64.b64encode(data if isinstance(data, bytes) else as_png(data)).decode()
+
+
+def test_an_image_gets_review_at_best_unless_the_policy_names_it(either_bank, on_paper):
+    bank = either_bank
+    bank.teller.post("subjects", {"id": "c1"})
+    bank.teller.post("subjects/c1/enroll", {"samples": [uploaded(on_paper(attempt)) for attempt in range(5)]})
+    answer(bank.administrator.send("PUT", "policies/cheques", {"accept_conditions": ["image"]}))
+    usual, allowed = bank.verify(uploaded(on_paper(6))), bank.verify(uploaded(on_paper(7)), policy="cheques")
+    assert (usual["decision"], usual["reasons"][-1]["code"], allowed["decision"]) == (
+        "review",
+        "image_needs_review",
+        "accept",
+    )
+    assert bank.verify(uploaded(on_paper(6)), policy="cheques")["reasons"][0]["code"] == "replay"
+    assert bank.verify(genuine(8), policy="cheques")["decision"] == "review"
+    assert sv.loads(bank.teller.get(f"attempts/{usual['id']}/signatures")["sample"]["url"]).pixels.min() < 100
+    assert (
+        sv.loads(bank.supervisor.get("subjects/c1/export")["attempt_samples"][usual["id"]]["png"]).pixels.tobytes()
+        == on_paper(6).pixels.tobytes()
+    )
+
+
+def test_a_document_needs_its_page_and_a_link_takes_no_image(bank, on_paper):
+    bank.enrol()
+    document = uploaded(as_pdf(letter(), letter((on_paper(6), (150, 1500)))))
+    for more, code in (({}, "several_samples"), ({"page": 1}, "no_signature"), ({"page": 3}, "no_page")):
+        assert refusal(bank.teller.send("POST", "subjects/c1/verify", {"sample": document} | more)) == (422, code)
+    assert bank.verify(document, page=2)["condition"] == "pen_against_scan"
+    assert refusal(bank.tablet("verify")[1].send("POST", "capture/samples", {"sample": uploaded(on_paper(7))})) == (
+        422,
+        "not_pen_data",
+    )
+
+
+def test_a_pinned_bundle_without_a_scan_matcher_says_so(open_bank, on_paper):
+    bank = open_bank(bundle=FIXTURES / "format1" / "bundle")
+    bank.enrol()
+    assert refusal(bank.teller.send("POST", "subjects/c1/verify", {"sample": uploaded(on_paper(6))})) == (
+        409,
+        "no_scan_matcher",
+    )
