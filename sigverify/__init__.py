@@ -1,4 +1,4 @@
-"""Tell whether a signature was made by the claimed person."""
+"""Tell whether a signature or a piece of handwriting was made by the claimed person."""
 
 import importlib
 from importlib.metadata import version
@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from sigverify.core.device import Device, DeviceKind
 from sigverify.core.errors import (
+    DuplicateWarning,
     EnrollmentError,
     FormatError,
+    GalleryError,
     ModelError,
     PolicyError,
     QualityError,
@@ -25,6 +27,8 @@ from sigverify.core.update import Update
 from sigverify.formats import dumps, encode, loads, read, read_all, write
 
 if TYPE_CHECKING:
+    from sigverify.gallery import Candidate, Gallery
+    from sigverify.handwriting.slant import correct_slant, estimate_slant
     from sigverify.locating import Located as Located
     from sigverify.locating import locate as locate
     from sigverify.verifier import Verifier
@@ -33,13 +37,17 @@ __version__ = version("sigverify")
 
 __all__ = [
     "Box",
+    "Candidate",
     "Comparison",
     "Condition",
     "Decision",
     "Device",
     "DeviceKind",
+    "DuplicateWarning",
     "EnrollmentError",
     "FormatError",
+    "Gallery",
+    "GalleryError",
     "Matcher",
     "ModelError",
     "Policy",
@@ -56,8 +64,10 @@ __all__ = [
     "Trajectory",
     "Update",
     "Verifier",
+    "correct_slant",
     "dumps",
     "encode",
+    "estimate_slant",
     "loads",
     "read",
     "read_all",
@@ -65,10 +75,19 @@ __all__ = [
 ]
 
 
+# Imported on first use, since numba and onnxruntime are slow to import. `import *` leaves out what needs an extra.
+_HOMES = {
+    "Candidate": "gallery",
+    "Gallery": "gallery",
+    "Located": "locating",
+    "Verifier": "verifier",
+    "correct_slant": "handwriting.slant",
+    "estimate_slant": "handwriting.slant",
+    "locate": "locating",
+}
+
+
 def __getattr__(name: str) -> Any:
-    # Only verifying needs numba, which is slow to import.
-    if name == "Verifier":
-        return importlib.import_module("sigverify.verifier").Verifier
-    if name in ("Located", "locate"):  # These need an extra, so `import *` leaves them out.
-        return getattr(importlib.import_module("sigverify.locating"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"sigverify.{_HOMES[name]}"), name)

@@ -16,7 +16,7 @@ with needing_extra("locate", "scan"):
     from sigverify.offline.ink import ink_of
     from sigverify.offline.locating import Candidate, candidates_on
 
-_LEAST_WORTH, _PLAINLY_A_SIGNATURE, _RIVAL_SHARE = 3.0, 8.0, 0.2
+_LEAST_WORTH, _LIKELY, _RIVAL_SHARE = 0.35, 0.55, 0.7
 _MOST_CONSIDERED = 8
 _MARGIN = 0.06
 
@@ -27,7 +27,7 @@ class Located:
     """From 1."""
     box: Box
     score: float
-    """Higher is more like a signature. It only ranks them."""
+    """From 0 to 1. Higher is more like a signature. It only ranks them."""
     crop: Scan
     """Ready for `verify`: the print that stands apart from the signature is taken out."""
 
@@ -51,7 +51,7 @@ def _on_page(page: Sample, number: int, most: int) -> Iterator[Located]:
         except QualityError:
             continue
         most -= 1
-        yield Located(number, candidate.box, round(candidate.worth, 1), crop)
+        yield Located(number, candidate.box, round(candidate.worth, 2), crop)
 
 
 def locate(source: Scan | PathOrBytes, *, most: int = 3) -> list[Located]:
@@ -87,9 +87,9 @@ def only_signature(pages: Iterable[tuple[int, Sample]]) -> Located:
         (each for number, page in pages for each in _on_page(page, number, _MOST_CONSIDERED)),
         key=lambda each: -each.score,
     )
-    if not found:
+    if not found or found[0].score < _LIKELY:
         raise QualityError("no_signature", "No signature was found on the page.")
-    rivals = [each for each in found if each.score >= min(_RIVAL_SHARE * found[0].score, _PLAINLY_A_SIGNATURE)]
+    rivals = [each for each in found if each.score >= min(_RIVAL_SHARE * found[0].score, _LIKELY)]
     if len(rivals) > 1:
         raise SeveralSignaturesError("several_signatures", f"{len(rivals)} places could be the signature.", rivals)
     return found[0]

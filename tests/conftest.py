@@ -10,7 +10,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import sigverify as sv
-from sigverify.synthesis import SyntheticWriter
+from sigverify.synthesis import SyntheticHand, SyntheticWriter
 from sigverify.synthesis.scanning import scanned
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -98,3 +98,29 @@ def on_paper(writer):
 @pytest.fixture(scope="session")
 def paper_template(verifier, on_paper):
     return verifier.enroll(map(on_paper, range(5)))
+
+
+@pytest.fixture(scope="session")
+def hand_verifier():
+    return sv.Verifier("handwriting")
+
+
+@pytest.fixture(scope="session")
+def hand():
+    return SyntheticHand(1)
+
+
+@pytest.fixture(scope="session")
+def hand_template(hand_verifier, hand):
+    return hand_verifier.enroll(hand.words(20))
+
+
+@pytest.fixture(scope="session")
+def real_page(shared):
+    """A page of ICDAR 2013's benchmarking set, which the shipped bundle has not seen."""
+    with zipfile.ZipFile(shared / "data" / "icdar2013-wi.zip") as archive:
+        yield functools.cache(
+            lambda writer, number: sv.read(
+                archive.read(f"icdar2013-wi/icdar2013_benchmarking_dataset/{writer:03}_{number}.tif")
+            )
+        )

@@ -12,6 +12,7 @@ EXPECTED = {
     "attested_update.py": ["admitted: True", "after undoing: 5 references"],
     "soft_dtw_matcher.py": ["genuine is nearer than forgery: True"],
     "pilot_corpus.py": ["Wrote 12 synthetic writers"],
+    "who_wrote_it.py": ["pupil-3 accept"],
     "own_matcher.py": ["genuine is nearer than forgery: True"],
 }
 

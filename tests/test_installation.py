@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pytest
 
+import sigverify as sv
 from sigverify.capture import WEB_FOLDER
-from sigverify.models.bundle import SHIPPED_NAMES, Bundle
+from sigverify.models.folders import SHIPPED_NAMES
 from tests.support import ROOT
 
 pytestmark = pytest.mark.slow
@@ -47,7 +48,7 @@ def test_an_install_from_git_holds_both_bundles_whole(repository, tmp_path):
         check=True,
     )
     for name in SHIPPED_NAMES:
-        assert Bundle.load(tmp_path / "sigverify" / "models" / "bundles" / name).id == Bundle.load(name).id
+        assert sv.Verifier(tmp_path / "sigverify" / "models" / "bundles" / name).id == sv.Verifier(name).id
 
 
 def test_real_signatures_through_an_installed_wheel(repository, svc, tmp_path):

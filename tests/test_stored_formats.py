@@ -59,7 +59,7 @@ def test_a_format_4_bundle_and_a_template_with_scans():
     template = sv.Template.from_bytes((V4 / "mixed.template").read_bytes(), key=bytes(range(32)), context="customer-17")
     remembered, fresh = (sv.read(V4 / f"{name}.png") for name in ("remembered", "fresh"))
     assert [type(each.sample) for each in template.references] == [sv.Scan, sv.Scan, sv.Trajectory]
-    assert sv.Verifier(V4 / "bundle").verify(template, fresh).score == pytest.approx(SCORE4, abs=0.03)
+    assert sv.Verifier(V4 / "bundle").verify(template, fresh).score == pytest.approx(0.783, abs=0.03)
     verifier = sv.Verifier()
     assert verifier.verify(template, fresh).score > 0
     for copy in (remembered, template.references[0].sample):

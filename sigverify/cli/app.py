@@ -12,6 +12,7 @@ from sigverify.cli.convert import convert
 from sigverify.cli.demo import demo
 from sigverify.cli.enroll import enroll
 from sigverify.cli.evaluate import evaluate, report
+from sigverify.cli.identify import gallery_commands, identify
 from sigverify.cli.inspect import inspect
 from sigverify.cli.locate import locate
 from sigverify.cli.output import note, say, say_json
@@ -23,8 +24,23 @@ from sigverify.core.errors import SigverifyError
 ERROR_STATUS = 2
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (demo, enroll, verify, locate, inspect, convert, capture, evaluate, report, calibrate, train, serve):
+for command in (
+    demo,
+    enroll,
+    verify,
+    identify,
+    locate,
+    inspect,
+    convert,
+    capture,
+    evaluate,
+    report,
+    calibrate,
+    train,
+    serve,
+):
     app.command()(command)
+app.add_typer(gallery_commands, name="gallery")
 app.add_typer(upkeep_commands, name="service")
 
 
@@ -40,7 +56,7 @@ def _root(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    """Tell whether a pen signature was made by the claimed person."""
+    """Tell whether a signature or a piece of handwriting was made by the claimed person."""
 
 
 def _fail(code: str, message: str) -> NoReturn:

@@ -6,7 +6,8 @@ import typer
 from sigverify.cli import options
 from sigverify.cli.output import note, say, say_json
 from sigverify.core.extras import needing_extra
-from sigverify.models.bundle import Bundle, check_free
+from sigverify.models.bundle import Bundle
+from sigverify.models.folders import check_free
 
 if TYPE_CHECKING:
     from sigverify.evaluation.calibrating import Finding
@@ -74,7 +75,7 @@ def calibrate(
     )
     compared = [system_of("after", fitted.by_fold), system_of(_BEFORE, start)]
     report = outputs.written(evaluate(catalog, compared, plan, seed=seed, workers=workers, progress=progress))
-    calibrated = fitted.bundle.with_error_rates(report.error_rates(), of_scans=catalog.kinds == {True})
+    calibrated = fitted.bundle.with_findings(error_rates=report.error_rates(), of_scans=catalog.kinds == {True})
     calibrated.save(output)
     if as_json:
         findings = [each.model_dump() for each in fitted.findings]

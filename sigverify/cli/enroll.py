@@ -13,7 +13,9 @@ from sigverify.formats import read_all
 
 
 def enroll(
-    files: Annotated[list[Path], typer.Argument(help="One to 30 signatures of one person. Five are advised.")],
+    files: Annotated[
+        list[Path], typer.Argument(help="One to 30 signatures of one person. Five are advised. Or handwriting.")
+    ],
     output: Annotated[Path, typer.Option("--output", "-o", help="Where to write the template.")],
     format: options.FormatName = None,
     device: options.DeviceOverride = None,
@@ -22,7 +24,7 @@ def enroll(
     bundle: options.BundleName = "default",
     as_json: options.AsJson = False,
 ) -> None:
-    """Make a template from a person's signatures."""
+    """Make a template from a person's signatures, or with --bundle handwriting from their writing."""
     options.check_replaceable(output, MARK, "a template")
     key, replacing = options.key_in(key_file), output.exists()
     samples: list[tuple[Path, Sample]] = []
@@ -40,7 +42,7 @@ def enroll(
     if as_json:
         say_json({"template": str(output), "replaced": replacing, "sealed": key is not None} | template_facts(template))
         return
-    count = f"{len(samples)} signature{'s' * (len(samples) > 1)}"
+    count = f"{len(samples)} {'signature' if template.kind == 'signature' else 'sample'}{'s' * (len(samples) > 1)}"
     place = f"{output}, replacing the template there" if replacing else output
     say(f"Enrolled {count} in {place}. Strength {template.strength:.2f} of 1.")
     for warning in template.warnings:

@@ -7,9 +7,22 @@ from sigverify.cli import options
 from sigverify.cli.output import note, say
 from sigverify.core.errors import SigverifyError
 from sigverify.core.extras import needing_extra
-from sigverify.models.bundle import check_free
+from sigverify.models.folders import SHIPPED_NAMES, check_free, is_for_handwriting
+from sigverify.models.schema import MANIFEST_FILE
 
 _DEFAULT_PROTOCOL = "cross-session"
+_NOT_FOR_HANDWRITING = (
+    "-o, --protocol, --trials, --compare, --refit, --scores and --signatures are for signatures only."
+)
+
+
+def _is_handwriting_bundle(bundle: str | None) -> bool:
+    """A folder of checkpoints has no manifest."""
+    return (
+        bundle is not None
+        and (bundle in SHIPPED_NAMES or Path(bundle, MANIFEST_FILE).exists())
+        and is_for_handwriting(bundle)
+    )
 
 
 def evaluate(
@@ -42,6 +55,13 @@ def evaluate(
     html: options.HtmlFile = None,
     signatures: Annotated[bool, typer.Option("--signatures", help="Draw the worst errors in the HTML report.")] = False,
     scans: options.Scans = False,
+    handwriting: Annotated[
+        bool, typer.Option("--handwriting", help="Identify the writers of free handwriting, from a folder for each.")
+    ] = False,
+    slant: options.SlantName = "either",
+    shear: Annotated[
+        float, typer.Option(min=-60, max=60, help="For handwriting: lean each probe to the right by so many degrees.")
+    ] = 0,
     strict: options.Strict = False,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
@@ -54,10 +74,29 @@ def evaluate(
         from sigverify.cli.reporting import Outputs, give
         from sigverify.evaluation import evaluating, systems
         from sigverify.evaluation.corpora import open_catalog
+        from sigverify.evaluation.corpora.loading import is_handwriting
         from sigverify.evaluation.protocols import protocol_named
         from sigverify.evaluation.refitting import Refit
         from sigverify.models.bundle import Bundle
+    if handwriting or _is_handwriting_bundle(bundle) or all(map(is_handwriting, paths)):
+        from sigverify.cli.handwriting import evaluate_handwriting
+        from sigverify.evaluation.identification.running import Options
+        from sigverify.models.handwriting import HandwritingBundle
+
+        if any((output, trials, compare, refit, save_bundle, scores, signatures)) or protocol != _DEFAULT_PROTOCOL:
+            raise SigverifyError("bad_options", _NOT_FOR_HANDWRITING)
+        Outputs(html=html).check()
+        verifier, workers = (
+            options.load_verifier(bundle or "handwriting", matcher, slant),
+            options.workers_for(jobs, scheduler),
+        )
+        chosen = Options(matcher, verifier.slant, references, options.policy_from(policy_json), seed)
+        fitting = HandwritingBundle.load(bundle or "handwriting")
+        catalog = open_catalog(paths, workers, progress, scans=scans or None, writing=True)
+        evaluate_handwriting(catalog.whole() if strict else catalog, fitting, chosen, shear, workers, html, as_json)
+        return
     clashes = {
+        "--slant and --shear go with handwriting.": shear or slant != "either",
         "--save-bundle goes with --refit, and not with --matcher.": save_bundle and (not refit or matcher != "fused"),
         "With --refit, name the --bundle whose networks to keep.": refit
         and not bundle

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,8 +16,9 @@ from sigverify.core.scan import Scan
 from sigverify.core.template import Template
 from sigverify.core.trajectory import IN_AIR
 from sigverify.formats import detect, images, read_each
-from sigverify.models.bundle import SHIPPED_NAMES, Bundle
-from sigverify.models.card import limits_of
+from sigverify.models.bundle import Bundle
+from sigverify.models.card import HANDWRITING_LIMITS, limits_of
+from sigverify.models.folders import SHIPPED_NAMES, is_for_handwriting
 from sigverify.models.schema import TrainingCorpus
 
 
@@ -99,17 +101,32 @@ def _bundle_facts(bundle: Bundle) -> dict[str, Any]:
         "matcher": manifest.matcher,
         "networks": manifest.networks,
         "scan_matcher": manifest.scans and manifest.scans.matcher,
+    } | _provenance(manifest.all_data, manifest.all_error_rates, limits_of(manifest))
+
+
+def _handwriting_facts(name: str | Path) -> dict[str, Any]:
+    from sigverify.models.handwriting import HandwritingBundle
+
+    manifest = (bundle := HandwritingBundle.load(name)).manifest
+    facts = {"kind": "bundle", "id": bundle.id, "matcher": manifest.matcher, "networks": manifest.networks}
+    return facts | _provenance(manifest.training_data, manifest.error_rates, HANDWRITING_LIMITS)
+
+
+def _provenance(
+    data: list[TrainingCorpus], rates: dict[str, dict[str, float]], limits: Sequence[str]
+) -> dict[str, Any]:
+    return {
         "fitted_on": {
             name: {"writers": len(corpus.writers), "source": corpus.source, "terms": corpus.terms}
-            for name, corpus in _by_name(manifest.all_data).items()
+            for name, corpus in _by_name(data).items()
         },
-        "error_rates_in_percent": manifest.all_error_rates,
-        "limits": {str(number): limit for number, limit in enumerate(limits_of(manifest), 1)},
+        "error_rates_in_percent": rates,
+        "limits": {str(number): limit for number, limit in enumerate(limits, 1)},
     }
 
 
 def inspect(
-    file: Annotated[Path, typer.Argument(help="A recording, a template, a bundle's folder, `default` or `synthetic`.")],
+    file: Annotated[Path, typer.Argument(help="A recording, a template, or a bundle's folder or name.")],
     format: options.FormatName = None,
     key_file: options.KeyFile = None,
     context: options.Context = None,
@@ -117,7 +134,8 @@ def inspect(
 ) -> None:
     """Describe a recording, a template or a model bundle."""
     if file.is_dir() or (str(file) in SHIPPED_NAMES and not file.exists()):
-        facts = _bundle_facts(Bundle.load(file if file.is_dir() else str(file)))
+        name = file if file.is_dir() else str(file)
+        facts = _handwriting_facts(name) if is_for_handwriting(name) else _bundle_facts(Bundle.load(name))
     elif options.start_of(file, len(MARK)) == MARK:
         facts = _stored_facts(options.open_template(file, options.key_in(key_file), context), as_json)
     else:

@@ -10,6 +10,7 @@ from sigverify.cli import options
 from sigverify.cli.output import note, say, say_json
 from sigverify.core.errors import FormatError, QualityError, SigverifyError
 from sigverify.core.files import write_atomically
+from sigverify.core.limits import MAX_HANDWRITING_REFERENCES
 from sigverify.core.sample import Sample
 from sigverify.core.scan import Box, Scan
 from sigverify.formats import read_each
@@ -57,6 +58,26 @@ def signature_in(file: Path, format: str | None, device: str | None, page: int |
         raise QualityError(error.code, f"{error} Give one of: {'; '.join(map(place_of, error.candidates))}") from None
     note(f"The signature in {file} is at {place_of(found)}")
     return found.crop
+
+
+def probe_in(
+    kind: str, file: Path, format: str | None, device: str | None, page: int | None, box: str | None
+) -> list[Sample] | Sample:
+    """For handwriting, all that the file holds, unless a page or a box is named."""
+    if kind == "signature":
+        return signature_in(file, format, device, page, box)
+    samples = list(
+        itertools.islice(
+            read_each(file, format, device=device), (page or 1) - 1, page or MAX_HANDWRITING_REFERENCES + 1
+        )
+    )
+    if not samples:
+        raise FormatError("no_page", f"It has no page {page or 1}.")
+    if box is None:
+        return samples if len(samples) > 1 else samples[0]
+    if len(samples) > 1 or not isinstance(samples[0], Scan):
+        raise FormatError("several_samples", "--box goes with one page of an image.")
+    return samples[0].crop(_box(box))
 
 
 def locate(

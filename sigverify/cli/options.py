@@ -4,7 +4,7 @@ import importlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -22,7 +22,10 @@ if TYPE_CHECKING:
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 BundleName = Annotated[str, typer.Option("--bundle", help="A shipped bundle's name, or a bundle's folder.")]
-MatcherName = Annotated[str, typer.Option("--matcher", help="fused, or one alone: dtw, blstm, gru or siamese.")]
+MatcherName = Annotated[
+    str, typer.Option("--matcher", help="fused, or one alone, such as dtw, blstm, gru, siamese or hinge.")
+]
+SlantName = Annotated[str, typer.Option("--slant", help="For handwriting: keep it, correct it, or allow for either.")]
 CorpusPaths = Annotated[
     list[Path], typer.Argument(help="A published corpus's folder or archive, a folder for each writer, or a manifest.")
 ]
@@ -127,9 +130,10 @@ def announce_compiling() -> None:
     before_first_compile(lambda: note("Compiling the kernels for this machine. Later runs reuse them and start fast."))
 
 
-def load_verifier(bundle: str, matcher: str = "fused") -> "Verifier":
+def load_verifier(bundle: str, matcher: str = "fused", slant: Any = "either", kind: str = "signature") -> "Verifier":
+    """Each `kind` of template has its own default bundle."""
     # Imported late, so that help and errors in the arguments do not wait for numba.
     from sigverify.verifier import Verifier
 
     announce_compiling()
-    return Verifier(bundle, matcher=matcher)
+    return Verifier(kind if (bundle, kind) == ("default", "handwriting") else bundle, matcher=matcher, slant=slant)

@@ -42,17 +42,18 @@ def say_facts(facts: Mapping[str, Any], indent: str = "") -> None:
             say(f"{indent}{label:<{width}} {'none' if text in (None, '') else text}")
 
 
-def say_result(result: Result, indent: str = "") -> None:
+def say_result(result: Result, indent: str = "", *, reasons: bool = True) -> None:
     accept, reject = result.thresholds.accept, result.thresholds.reject
     cuts = ["review at best" if accept is None else f"accept from {accept:.2f}"]
     cuts += [] if reject is None else [f"reject under {reject:.2f}"]
     say(f"{indent}{result.decision.upper()}  score {result.score:.2f}  ({', '.join(cuts)})")
-    for reason in result.reasons:
+    for reason in result.reasons * reasons:
         say(f"{indent}  - {reason.message}")
 
 
 def template_facts(template: Template) -> dict[str, Any]:
     return {
+        "holds": template.kind,
         "revision": template.revision,
         "strength": template.strength,
         "warnings": [vars(warning) for warning in template.warnings],

@@ -14,7 +14,7 @@ from sigverify.evaluation.evaluating import Evaluation
 from sigverify.evaluation.reports.report import Report, report_of
 from sigverify.evaluation.trials import scores_csv
 
-_PAGE_MARK = b"<!doctype html><!-- sigverify -->"
+PAGE_MARK = b"<!doctype html><!-- sigverify -->"
 
 
 class Outputs(NamedTuple):
@@ -29,7 +29,7 @@ class Outputs(NamedTuple):
         if self.scores is not None:
             options.check_replaceable(self.scores, b"corpus,writer,", "a score file")
         if self.html is not None:
-            options.check_replaceable(self.html, _PAGE_MARK, "a report")
+            options.check_replaceable(self.html, PAGE_MARK, "a report")
 
     def written(self, done: Evaluation, signatures: Catalog | None = None) -> Report:
         report = report_of(*done)
@@ -40,7 +40,7 @@ class Outputs(NamedTuple):
         if pages := list(filter(None, [self.html, self.folder and self.folder / run_folder.HTML_REPORT])):
             with needing_extra("An HTML report", "eval"):
                 from sigverify.evaluation.reports.page import page_of
-            page = _PAGE_MARK + page_of(report, done.trials, signatures.find if signatures else None)
+            page = PAGE_MARK + page_of(report, done.trials, signatures.find if signatures else None)
             for path in pages:
                 write_atomically(path, page)
                 note(f"The full report is {path}.")

@@ -7,7 +7,8 @@ from sigverify.cli import options
 from sigverify.cli.output import note, say_json
 from sigverify.core.errors import SigverifyError
 from sigverify.core.extras import needing_extra
-from sigverify.models.bundle import Bundle, check_free
+from sigverify.models.bundle import Bundle
+from sigverify.models.folders import check_free
 
 _NOTHING = "nothing"
 
@@ -29,6 +30,9 @@ def train(
     ] = False,
     scans: Annotated[
         bool, typer.Option("--scans", help="Train the CNN for scans, and keep the pen's matchers of --from.")
+    ] = False,
+    handwriting: Annotated[
+        bool, typer.Option("--handwriting", help="Train a bundle for free handwriting. --folds leaves out each corpus.")
     ] = False,
     weights: Annotated[
         Path | None,
@@ -53,6 +57,22 @@ def train(
     as_json: options.AsJson = False,
 ) -> None:
     """Train the networks and write a bundle. After a kill, the same command goes on where it stopped."""
+    kept_in = checkpoints or Path(f"{output or 'folds'}.checkpoints")
+    if output is not None and kept_in.resolve().is_relative_to(output.resolve()):
+        raise SigverifyError("bad_options", "--checkpoints must lie outside the bundle's folder.")
+    if handwriting:
+        others = start, synthetic, scans, weights, learning_rate, references, scores
+        if output is None or any(others) or (protocol, matcher) != ("cross-session", "fused"):
+            raise SigverifyError(
+                "bad_options",
+                "--handwriting needs -o, and takes --folds, --without, --terms, --checkpoints, --seed and --steps.",
+            )
+        check_free(output)
+        with needing_extra("train", "train"):
+            from sigverify.cli.handwriting import train_handwriting
+        train_handwriting(paths, output, kept_in, without or [], terms, seed, steps, folds, as_json)
+        _say_where(output, kept_in)
+        return
     if output is None and (synthetic or not folds):
         raise SigverifyError("bad_options", "Give -o FOLDER for a bundle, --folds for error rates, or both.")
     if (weights and not scans) or (scans and (start == _NOTHING or matcher != "fused")):
@@ -73,6 +93,7 @@ def train(
         from sigverify.evaluation.evaluating import evaluate
         from sigverify.evaluation.margin import safety_margin
         from sigverify.evaluation.protocols import protocol_named
+        from sigverify.evaluation.trials import strangers_in
         from sigverify.models.matchers import check_known
         from sigverify.training.recipe import ALL_FOLDS, Run, Settings
         from sigverify.verifier import Verifier
@@ -88,9 +109,6 @@ def train(
         names = ", ".join(corpus.name for corpus in catalog.corpora)
         raise SigverifyError("bad_options", f"--without takes some, but not all, of: {names}.")
     catalog = catalog.without(without or ()).on_terms(terms)
-    kept_in = checkpoints or Path(f"{output or 'folds'}.checkpoints")
-    if output is not None and kept_in.resolve().is_relative_to(output.resolve()):
-        raise SigverifyError("bad_options", "--checkpoints must lie outside the bundle's folder.")
     wanted = [ALL_FOLDS - {fold} for fold in sorted(ALL_FOLDS) if folds] + [ALL_FOLDS] * (output is not None)
     if scans:
         with needing_extra("train --scans", "train"):
@@ -112,13 +130,19 @@ def train(
     if folds or synthetic:
         scoring = systems.system_of("sigverify", dict(enumerate(bundles)) if folds else bundle, matcher)
         rivals = [] if scans else [systems.baseline(systems.PLAIN_DTW)]
-        report = outputs.written(evaluate(catalog, [scoring, *rivals], plan, progress=logged_progress))
-        bundle = bundle.with_error_rates(report.error_rates(), of_scans=scans)
+        report = outputs.written(done := evaluate(catalog, [scoring, *rivals], plan, progress=logged_progress))
+        bundle = bundle.with_findings(
+            error_rates=report.error_rates(), strangers=strangers_in(done.trials), of_scans=scans
+        )
     if output is not None:
         bundle.save(output)
     if report is not None:
         give(report, as_json)
     elif as_json:
         say_json({"bundle": str(output), "id": bundle.id})
+    _say_where(output, kept_in)
+
+
+def _say_where(output: Path | None, kept_in: Path) -> None:
     saved = f"The bundle and its card are in {output}. " if output else ""
     note(f"{saved}{kept_in} keeps the finished work for further runs; delete it when you are done.")

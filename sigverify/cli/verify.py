@@ -1,11 +1,11 @@
 import io
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from sigverify.cli import options
-from sigverify.cli.locate import BoxText, PageNumber, signature_in
+from sigverify.cli.locate import BoxText, PageNumber, probe_in
 from sigverify.cli.output import say, say_json, say_result
 from sigverify.core.differences import Differences
 from sigverify.core.errors import QualityError, SigverifyError
@@ -35,7 +35,7 @@ def save_plot(path: Path, differences: Differences, result: Result) -> None:
 
 def verify(
     template_file: Annotated[Path | None, typer.Argument(metavar="TEMPLATE", help="What enroll wrote.")] = None,
-    file: Annotated[Path | None, typer.Argument(metavar="FILE", help="The signature to check.")] = None,
+    file: Annotated[Path | None, typer.Argument(metavar="FILE", help="The signature or handwriting to check.")] = None,
     update: Annotated[
         bool,
         typer.Option("--update", help="After an accept, update the template, so that this file never works again."),
@@ -50,6 +50,7 @@ def verify(
     policy_json: options.PolicyJson = None,
     bundle: options.BundleName = "default",
     matcher: options.MatcherName = "fused",
+    slant: options.SlantName = "either",
     batch: Annotated[
         Path | None, typer.Option(help="Check each row of this CSV file, with columns template and sample.")
     ] = None,
@@ -60,9 +61,9 @@ def verify(
     scheduler: options.Scheduler = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Check a signature against a template. Exits 0 for accept, 1 for reject, 3 for review and 2 for any error."""
+    """Check a sample against a template. Exits 0 for accept, 1 for reject, 3 for review and 2 for any error."""
     key, policy = options.key_in(key_file), options.policy_from(policy_json)
-    if batch is not None and not (template_file or update or plot or page or box):
+    if batch is not None and not (template_file or update or plot or page or box or slant != "either"):
         with needing_extra("verify --batch", "eval"):
             from sigverify.cli.batch import verify_batch
             from sigverify.evaluation.batch import Settings
@@ -73,8 +74,8 @@ def verify(
     if template_file is None or file is None or batch or output or jobs or scheduler:
         raise SigverifyError(
             "bad_options",
-            "Give TEMPLATE and FILE, or --batch. --update, --plot, --page and --box go with the first, and -o, "
-            "--jobs and --scheduler with the second.",
+            "Give TEMPLATE and FILE, or --batch. --update, --plot, --page, --box and --slant go with the first, "
+            "and -o, --jobs and --scheduler with the second.",
         )
     if plot is not None:
         if plot.suffix.lower() != ".png":
@@ -82,8 +83,10 @@ def verify(
         options.check_replaceable(plot, _PNG_MARK, "a PNG picture")
     template = options.open_template(template_file, key, context)
     with options.about(file):
-        sample = signature_in(file, format, device, page, box)
-    verifier = options.load_verifier(bundle, matcher)
+        sample: Any = probe_in(template.kind, file, format, device, page, box)
+    if update and isinstance(sample, list):
+        raise SigverifyError("bad_options", f"--update takes one sample, and {file} holds {len(sample)}.")
+    verifier = options.load_verifier(bundle, matcher, slant, template.kind)
     with options.about(file, QualityError):
         result = verifier.verify(template, sample, policy)
     if plot is not None:

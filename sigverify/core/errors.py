@@ -49,6 +49,14 @@ class PolicyError(ModelError):
     """The policy is malformed, or asks for a rate that the bundle's data cannot support."""
 
 
+class GalleryError(SigverifyError):
+    """The gallery is empty or damaged, or an id is repeated or unknown. Nothing was changed."""
+
+
+class DuplicateWarning(UserWarning):
+    """Someone who was added to a gallery seems to be in it already, under another id."""
+
+
 class SeriesError(SigverifyError, ValueError):
     """The arrays given to a DTW function are empty, not finite, or of the wrong shape."""
 

@@ -1,12 +1,14 @@
-"""One signature held in a template."""
+"""One sample held in a template."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Literal
 
 from sigverify.core.result import Reason
 from sigverify.core.sample import Sample
 
+Kind = Literal["signature", "handwriting"]
 SKETCH_POINTS = 128
 SKETCH_BYTES = 4 * SKETCH_POINTS
 SCAN_SKETCH_MARK = b"\0\x80\0\x80"
@@ -36,8 +38,9 @@ class Reference:
     id: str
     sample: Sample
     sketch: bytes = field(repr=False)
-    """128 points of the ink, as pairs (x, y) of int16 LE, by which copies are recognised."""
+    """By which copies are recognised. For a pen signature, 128 points of the ink as pairs (x, y) of int16 LE."""
     origin: Origin
     rating: Rating
     """The whole template's, once this reference had joined. Removing it brings back the one before."""
     attested_by: str | None = None
+    kind: Kind = "signature"

@@ -55,7 +55,7 @@ class Thresholds:
 class Result:
     decision: Decision
     score: float
-    """The log10 likelihood ratio of genuine against skilled forger. Always finite."""
+    """The log10 likelihood ratio of genuine against skilled forger; for handwriting, against another writer."""
     reasons: tuple[Reason, ...]
     condition: Condition
     channels: tuple[str, ...]

@@ -7,7 +7,7 @@ from typing import Any
 from sigverify.core import envelope, template_codec
 from sigverify.core.errors import TemplateError
 from sigverify.core.limits import MAX_REMEMBERED
-from sigverify.core.reference import Reference
+from sigverify.core.reference import Kind, Reference
 from sigverify.core.result import Reason
 
 
@@ -24,6 +24,10 @@ class Template:
     """What a model derived from the references, under that model's id. A verifier recomputes what is missing."""
     workspace: dict[Any, Any] = field(default_factory=dict, init=False, compare=False)
     """A verifier's working data, in memory only."""
+
+    @property
+    def kind(self) -> Kind:
+        return self.references[0].kind
 
     @property
     def strength(self) -> float:

@@ -1,4 +1,4 @@
-"""The inside of a stored template, format version 1, or 2 if it holds a scan.
+"""The inside of a stored template, format version 1; or 2 if it holds a scan; or 3 if it holds handwriting.
 
     length of the index (u32 LE) | index (JSON) | sketches | caches | channels (zlib)
 
@@ -15,14 +15,14 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, 
 
 from sigverify.core.device import Device, DeviceKind
 from sigverify.core.errors import FormatError, TemplateError
-from sigverify.core.limits import MAX_POINTS, MAX_REFERENCES, MAX_REMEMBERED
-from sigverify.core.reference import SKETCH_BYTES, Origin, Rating, Reference
+from sigverify.core.limits import MAX_HANDWRITING_REFERENCES, MAX_POINTS, MAX_REMEMBERED, MAX_TEMPLATE_BYTES
+from sigverify.core.reference import SKETCH_BYTES, Kind, Origin, Rating, Reference
 from sigverify.core.result import Reason
 from sigverify.core.sample import Sample
 from sigverify.core.scan import Scan
 from sigverify.core.trajectory import Trajectory
 
-_LONGEST_SIDE = 3000
+_MOST_VALUE_BYTES = MAX_TEMPLATE_BYTES * 9 // 10
 
 
 class Contents(NamedTuple):
@@ -33,6 +33,8 @@ class Contents(NamedTuple):
 
     @property
     def version(self) -> int:
+        if self.references[0].kind == "handwriting":
+            return 3
         return 2 if any(isinstance(each.sample, Scan) for each in self.references) else 1
 
 
@@ -47,8 +49,8 @@ class _Entry(BaseModel):
 
 
 class _ScanEntry(_Entry):
-    width: Annotated[int, Field(ge=1, le=_LONGEST_SIDE)]
-    height: Annotated[int, Field(ge=1, le=_LONGEST_SIDE)]
+    width: PositiveInt
+    height: PositiveInt
 
     @property
     def size(self) -> int:
@@ -69,9 +71,17 @@ class _Index(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     revision: PositiveInt
-    references: Annotated[list[_RecordingEntry | _ScanEntry], Field(min_length=1, max_length=MAX_REFERENCES)]
+    references: Annotated[
+        list[_RecordingEntry | _ScanEntry], Field(min_length=1, max_length=MAX_HANDWRITING_REFERENCES)
+    ]
     remembered: Annotated[int, Field(ge=0, le=MAX_REMEMBERED)]
     caches: dict[str, NonNegativeInt]
+    kind: Kind = "signature"
+
+    def checked_size(self) -> int:
+        if (size := sum(entry.size for entry in self.references)) > _MOST_VALUE_BYTES:
+            raise TemplateError("too_large", f"The template's samples are over {_MOST_VALUE_BYTES // 10**6} MB.")
+        return size
 
 
 def _entry(reference: Reference) -> _RecordingEntry | _ScanEntry:
@@ -102,8 +112,10 @@ def encode(contents: Contents) -> bytes:
         references=[_entry(reference) for reference in references],
         remembered=len(remembered),
         caches={name: len(cache) for name, cache in caches.items()},
+        kind=references[0].kind,
     )
-    text = index.model_dump_json().encode()
+    index.checked_size()
+    text = index.model_dump_json(exclude_defaults=True).encode()
     packed = zlib.compress(b"".join(_values(each.sample) for each in references))
     sketches = [reference.sketch for reference in references]
     return b"".join([len(text).to_bytes(4, "little"), text, *sketches, *remembered, *caches.values(), packed])
@@ -117,10 +129,10 @@ def _sample(entry: _RecordingEntry | _ScanEntry, values: bytes) -> Sample:
     return Trajectory(arrays.pop("x"), arrays.pop("y"), **arrays, device=device)
 
 
-def _reference(entry: _RecordingEntry | _ScanEntry, sketch: bytes, channels: io.BytesIO) -> Reference:
+def _reference(entry: _RecordingEntry | _ScanEntry, sketch: bytes, channels: io.BytesIO, kind: Kind) -> Reference:
     sample = _sample(entry, _exactly(channels, entry.size))
     rating = Rating(entry.strength, tuple(Reason(*warning) for warning in entry.warnings))
-    return Reference(entry.id, sample, sketch, entry.origin, rating, entry.attested_by)
+    return Reference(entry.id, sample, sketch, entry.origin, rating, entry.attested_by, kind)
 
 
 def _exactly(stream: io.BytesIO, size: int) -> bytes:
@@ -137,10 +149,11 @@ def decode(payload: bytes) -> Contents:
         sketches = [_exactly(stream, SKETCH_BYTES) for _ in index.references]
         remembered = tuple(_exactly(stream, SKETCH_BYTES) for _ in range(index.remembered))
         caches = {name: _exactly(stream, size) for name, size in index.caches.items()}
-        size = sum(entry.size for entry in index.references)
+        size = index.checked_size()
         channels = io.BytesIO(zlib.decompressobj().decompress(stream.read(), max(size, 1)))
         references = tuple(
-            _reference(entry, sketch, channels) for entry, sketch in zip(index.references, sketches, strict=True)
+            _reference(entry, sketch, channels, index.kind)
+            for entry, sketch in zip(index.references, sketches, strict=True)
         )
     except (EOFError, FormatError, KeyError, OverflowError, ValidationError, zlib.error):
         raise TemplateError("damaged", "The template is damaged: its contents do not fit its format.") from None

@@ -147,7 +147,7 @@ def calibrate(
             name=called,
             training_data=merged(start.manifest.training_data, data),
             adjustments=[*start.manifest.adjustments, adjustments],
-        ).with_error_rates({}, of_scans=catalog.kinds == {True})
+        ).with_findings(error_rates={}, of_scans=catalog.kinds == {True})
 
     by_fold = {fold: fitted(f"{name}-fold{fold}", fold) for fold in progress(range(FOLDS), "Fitting", FOLDS)}
     counted = max(

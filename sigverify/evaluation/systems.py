@@ -23,7 +23,8 @@ from sigverify.core.scan import Scan
 from sigverify.evaluation.baselines import Duration, PeerDtw
 from sigverify.evaluation.plain_dtw import PlainDtw
 from sigverify.fitting.folds import FOLDS
-from sigverify.models.bundle import SHIPPED_NAMES, Bundle
+from sigverify.models.bundle import Bundle
+from sigverify.models.folders import SHIPPED_NAMES
 from sigverify.models.matchers import DTW, FUSED
 from sigverify.models.schema import NETWORK_NAMES
 from sigverify.online.preprocessing import Motion, prepare

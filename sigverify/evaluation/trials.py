@@ -8,11 +8,16 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from sigverify.core.errors import EvaluationError
 from sigverify.core.result import Decision
 from sigverify.evaluation.sheets import inert
+from sigverify.fitting.strangers import stranger_cuts
+from sigverify.models.schema import Cuts
 
 LABELS = ("genuine", "skilled", "random")
+_LEAST_STRANGERS = 300
 
 
 class Trial(NamedTuple):
@@ -50,6 +55,18 @@ def trial_from(values: Sequence[Any]) -> Trial:
     *facts, scores, decisions = values
     shared = [sys.intern(each) if isinstance(each, str) else each for each in facts]
     return Trial._make([*shared, tuple(scores), tuple(Decision(each) if each else None for each in decisions)])
+
+
+def strangers_in(trials: Iterable[Trial]) -> Cuts | None:
+    """For a bundle's manifest: the scores that random forgeries reached against those who were enrolled."""
+    own = [each for each in trials if each.label == "random" and each.enrolled and each.score > -math.inf]
+    owners = [f"{each.corpus}/{each.writer}" for each in own]
+    distinct = len({(owner, each.file) for owner, each in zip(owners, own, strict=True)})
+    return (
+        stranger_cuts(np.array([each.score for each in own]), owners, distinct)
+        if distinct >= _LEAST_STRANGERS
+        else None
+    )
 
 
 def _header(systems: Sequence[str]) -> list[str]:

@@ -2,11 +2,19 @@
 
 import re
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from sigverify.core.policy import Policy
-from sigverify.models.schema import Manifest
+from sigverify.models.schema import Manifest, TrainingCorpus
 
-CARD_FILE = "CARD.md"
+if TYPE_CHECKING:
+    from sigverify.models.handwriting import HandwritingManifest
+
+HANDWRITING_LIMITS = (
+    "It weighs the same writer against another who writes naturally. It is not calibrated against imitators.",
+    "Error rates are per attempt. Other people, scripts and devices will give other rates, so measure on your own.",
+    "Genuine writing on another day, or with another pen or pad, matches less well than its data shows.",
+)
 
 
 def limits_of(manifest: Manifest) -> list[str]:
@@ -58,7 +66,7 @@ def _table(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
 
 def card_of(bundle_id: str, manifest: Manifest) -> str:
     matchers = ", ".join(["dtw", *manifest.networks])
-    parts = [f"# Model card: {_text(bundle_id)}", f"A sigverify bundle for pen signatures. Matchers: {matchers}."]
+    parts = [f"# Model card: {_text(bundle_id)}", f"A sigverify bundle for signatures. Pen matchers: {matchers}."]
     if training := manifest.training:
         start = f"the bundle {_text(training.started_from)}" if training.started_from else "nothing"
         parts.append(f"Each network was trained from {start} for {training.steps} steps, with seed {training.seed}.")
@@ -67,13 +75,28 @@ def card_of(bundle_id: str, manifest: Manifest) -> str:
             f"It also has a matcher for scans, trained from {_text(scans.training.started_from or 'nothing')} for "
             f"{scans.training.steps} steps, with seed {scans.training.seed}."
         )
-    data = [[each.name, str(len(each.writers)), each.source, each.terms] for each in manifest.all_data]
+    return _finished(parts, manifest.all_data, manifest.all_error_rates, limits_of(manifest))
+
+
+def handwriting_card_of(bundle_id: str, manifest: "HandwritingManifest") -> str:
+    parts = [
+        f"# Model card: {_text(bundle_id)}",
+        f"A sigverify bundle for free handwriting. Settings: {', '.join(manifest.levels)}.",
+        f"Its networks were trained from nothing, with seed {manifest.seed}.",
+    ]
+    return _finished(parts, manifest.training_data, manifest.error_rates, HANDWRITING_LIMITS)
+
+
+def _finished(
+    parts: list[str], corpora: Sequence[TrainingCorpus], rates: dict[str, dict[str, float]], limits: Sequence[str]
+) -> str:
+    data = [[each.name, str(len(each.writers)), each.source, each.terms] for each in corpora]
     parts += ["## Data and terms", _table(["Corpus", "Writers", "Source", "Terms"], data)]
-    if manifest.all_error_rates:
-        measures = list(dict.fromkeys(measure for own in manifest.all_error_rates.values() for measure in own))
+    if rates:
+        measures = list(dict.fromkeys(measure for own in rates.values() for measure in own))
         rows = [
             [name, *(f"{own[measure]:.2f}" if measure in own else "" for measure in measures)]
-            for name, own in manifest.all_error_rates.items()
+            for name, own in rates.items()
         ]
         parts += [
             "## Error rates",
@@ -81,5 +104,5 @@ def card_of(bundle_id: str, manifest: Manifest) -> str:
             "has seen those writers, the figures are from bundles made in the same way without them.",
             _table(["Corpus and protocol", *(each.replace("_", " ").replace("eer", "EER") for each in measures)], rows),
         ]
-    parts += ["## Limits", "\n".join(f"- {limit}" for limit in limits_of(manifest))]
+    parts += ["## Limits", "\n".join(f"- {limit}" for limit in limits)]
     return "\n\n".join(parts) + "\n"

@@ -1,4 +1,4 @@
-"""The contents of a bundle, format versions 1 to 4. Networks came with 2, adjustments with 3, and scans with 4."""
+"""The contents of a bundle, format versions 1 to 4. Networks came with 2, adjustments with 3, the rest with 4."""
 
 from typing import Annotated, Literal, get_args
 
@@ -20,11 +20,11 @@ Cuts = Annotated[list[tuple[PositiveFloat, float]], Field(min_length=1)]
 CalibratedDevice = Literal["pen", "finger", "unknown", "untimed"]
 
 
-class _Strict(BaseModel):
+class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-class Fusion(_Strict):
+class Fusion(Strict):
     """The fused score is `bias - weights . distances`. No weight is negative, so no difference can help."""
 
     channels: Channels
@@ -33,12 +33,12 @@ class Fusion(_Strict):
     bias: float
 
 
-class FusionFile(_Strict):
+class FusionFile(Strict):
     distance_names: list[str]
     fusions: list[Fusion]
 
 
-class Calibration(_Strict):
+class Calibration(Strict):
     """The log10 likelihood ratio is `slope * fused + offset`."""
 
     device: CalibratedDevice
@@ -50,7 +50,7 @@ class Calibration(_Strict):
     reject: Cuts
 
 
-class Adjustment(_Strict):
+class Adjustment(Strict):
     """What `calibrate` learnt for one setting: the score becomes `gain * score + shift`, and has new cuts."""
 
     matcher: str
@@ -68,7 +68,7 @@ class Adjustment(_Strict):
     """The same for genuine signatures from a later sitting. Under it, or with None, `reject` can only loosen."""
 
 
-class Tables(_Strict):
+class Tables(Strict):
     """All that turns one matcher's distances into scores and thresholds."""
 
     fusion: FusionFile
@@ -79,7 +79,7 @@ class AloneFile(RootModel[dict[str, Tables]]):
     """By name, each matcher's tables for use without the others."""
 
 
-class TrainingCorpus(_Strict):
+class TrainingCorpus(Strict):
     name: str
     source: str
     terms: str
@@ -87,7 +87,7 @@ class TrainingCorpus(_Strict):
     writers: list[str]
 
 
-class Training(_Strict):
+class Training(Strict):
     """How the networks came about."""
 
     seed: int
@@ -97,7 +97,7 @@ class Training(_Strict):
     """All that they have seen, in the bundle that they started from too."""
 
 
-class ScanCalibration(_Strict):
+class ScanCalibration(Strict):
     """The log10 likelihood ratio is `bias - weights . distances`."""
 
     condition: Literal["scan", "pen_against_scan"]
@@ -108,7 +108,7 @@ class ScanCalibration(_Strict):
     reject: Cuts
 
 
-class Scans(_Strict):
+class Scans(Strict):
     """All that belongs to the scan matcher, which is trained apart from the pen's."""
 
     matcher: str
@@ -121,15 +121,18 @@ class Scans(_Strict):
     training: Training
     """Its data also holds the writers that the calibration has seen."""
     error_rates: dict[str, dict[str, float]] = {}
+    strangers: Cuts | None = None
 
 
-class Manifest(_Strict):
+class Manifest(Strict):
     format_version: Literal[1, 2, 3, 4] = 4
     name: str
     matcher: str
     training_data: list[TrainingCorpus]
     error_rates: dict[str, dict[str, float]] = {}
     """In percent, by corpus, measured on writers held out from a fit by the same recipe."""
+    strangers: Cuts | None = None
+    """The scores that other people's signatures reach, measured in the same way. Galleries need them."""
     networks: list[NetworkName] = []
     training: Training | None = None
     safety_margin: NonNegativeFloat | None = None

@@ -11,10 +11,13 @@ from sigverify.core.policy import Policy
 from sigverify.core.result import Condition
 from sigverify.models.matchers import FUSED
 from sigverify.models.schema import Adjustment, CalibratedDevice, Calibration, Cuts, Fusion, Manifest, Scans, Tables
-from sigverify.online.conditions import Case, in_order
+from sigverify.online.conditions import ENOUGH_REFERENCES, Case, in_order
 
 Part = TypeVar("Part", Fusion, Calibration)
 Safer = Callable[[float, float], float]
+
+BEYOND_THE_DATA = 10
+"""How many times lower than the least that was measured a rate of false matches may be."""
 
 _CALIBRATED_AS: dict[Condition, CalibratedDevice] = {
     Condition.PEN: "pen",
@@ -39,6 +42,8 @@ class Scorer(NamedTuple):
     """Whether no real forgery of this kind stands behind `accept`."""
     gain: float = 1.0
     """How far `calibrate` has stretched the scores. Margins on them are stretched alike."""
+    strangers: Sequence[tuple[float, float]] = ()
+    """The scores that other people's signatures reach, at each rate, where that was measured."""
 
     def score(self, distances: Floats) -> float:
         return self.bias - float((self.weights * distances).sum())
@@ -49,19 +54,19 @@ def _for_count(parts: Sequence[Part], channels: frozenset[str], references: int)
     return max(fitting, key=lambda part: part.min_references, default=None)
 
 
-def _interpolated(cuts: Cuts, rate: float) -> float:
+def interpolated(cuts: Cuts, rate: float) -> float:
     rates, scores = zip(*cuts, strict=True)
     return float(np.interp(np.log(rate), np.log(rates), scores))
 
 
-def _cut_at(cuts: Cuts, rate: float, name: str) -> float:
+def cut_at(cuts: Cuts, rate: float, name: str) -> float:
     rates = [rate for rate, _ in cuts]
     if not rates[0] <= rate <= rates[-1]:
         raise PolicyError(
             "unsupported_rate",
             f"The bundle's data supports a {name} from {rates[0]:g} to {rates[-1]:g}, not {rate:g}.",
         )
-    return _interpolated(cuts, rate)
+    return interpolated(cuts, rate)
 
 
 def richest_channels(tables: Tables) -> frozenset[str]:
@@ -74,7 +79,7 @@ def _adjusted_cut(
 ) -> float | None:
     if own is None:
         return before
-    cut = _interpolated(own, rate)
+    cut = interpolated(own, rate)
     if supported_from is not None and supported_from <= rate:
         return cut
     return None if before is None else safer(before, cut)
@@ -100,6 +105,7 @@ def adjusted(scorer: Scorer, adjustment: Adjustment, policy: Policy) -> Scorer:
         accept=accept,
         reject=reject,
         gain=gain * scorer.gain,
+        strangers=[(rate, gain * cut + shift) for rate, cut in scorer.strangers],
         simulated=scorer.simulated and not (loosens is not None and loosens <= policy.false_accept_rate),
     )
 
@@ -120,8 +126,8 @@ def scorer_for(
     fusion, calibration = _for_count(tables.fusion.fusions, channels, references), own or calibration_as("pen")
     if fusion is None or calibration is None or len(fusion.weights) != len(tables.fusion.distance_names):
         raise ModelError("not_calibrated", f"The bundle cannot score the condition {condition}.")
-    accept = _cut_at(calibration.accept, policy.false_accept_rate, "false_accept_rate")
-    reject = _cut_at(calibration.reject, policy.false_reject_rate, "false_reject_rate")
+    accept = cut_at(calibration.accept, policy.false_accept_rate, "false_accept_rate")
+    reject = cut_at(calibration.reject, policy.false_reject_rate, "false_reject_rate")
     margin = safety_margin or 0.0
     # Where the two cuts cross, the stricter governs accept, and the scores between them go to review.
     return Scorer(
@@ -146,6 +152,8 @@ def _calibrated(scorer: Scorer, manifest: Manifest, matcher: str, case: Case, po
 def scorer_of(tables: Tables, manifest: Manifest, matcher: str, case: Case, policy: Policy) -> Scorer:
     """With the bundle's margin, and with all that `calibrate` has added to it."""
     scorer = scorer_for(tables, case.condition, case.channels, case.references, policy, manifest.safety_margin)
+    if matcher == FUSED and case.channels and case.references >= ENOUGH_REFERENCES:
+        scorer = scorer._replace(strangers=manifest.strangers or ())
     return _calibrated(scorer, manifest, matcher, case, policy)
 
 
@@ -156,12 +164,13 @@ def scan_scorer_of(scans: Scans, manifest: Manifest, case: Case, policy: Policy)
     if own is None or len(own.weights) != len(scans.distance_names):
         raise ModelError("not_calibrated", f"The bundle cannot score the condition {case.condition}.")
     accept, reject = (
-        _interpolated(cuts, rate) if own.condition == case.condition and rate >= cuts[0][0] else None
+        interpolated(cuts, rate) if own.condition == case.condition and rate >= cuts[0][0] else None
         for cuts, rate in ((own.accept, policy.false_accept_rate), (own.reject, policy.false_reject_rate))
     )
     if accept is not None and reject is not None:
         accept, reject = max(accept, reject), min(accept, reject)
     margin = scans.safety_margin or 0.0
+    measured = case.condition is Condition.SCAN and case.references >= ENOUGH_REFERENCES
     scorer = Scorer(
         weights=np.array(own.weights),
         bias=own.bias,
@@ -169,5 +178,6 @@ def scan_scorer_of(scans: Scans, manifest: Manifest, case: Case, policy: Policy)
         reject=None if reject is None else reject - margin,
         references=own.min_references,
         simulated=scans.safety_margin is not None,
+        strangers=(scans.strangers or ()) if measured else (),
     )
     return _calibrated(scorer, manifest, FUSED, case, policy)

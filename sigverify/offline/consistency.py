@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sigverify.core.arrays import Floats
 from sigverify.offline.framing import Framed
 
 _PLAIN_LENGTH = 9.0
@@ -20,3 +21,9 @@ def steadiness_of(spread: float, references: int, usual_spread: float, longest_l
 def caution_of(steadiness: float, complexity: float) -> float:
     """What is added to the accept threshold."""
     return _MOST_CAUTION * (1 - steadiness * complexity)
+
+
+def longest_link_among(apart: Floats, usual_spread: float, longest_link: float) -> float:
+    """Strangers who share a script can lie nearer than an unsteady writer's own, so a steady set allows less."""
+    nearest = np.sort(apart, axis=1)[:, min(len(apart) - 1, 1)]
+    return min(max(1.8 * float(np.median(nearest)), 1.6 * usual_spread), longest_link)

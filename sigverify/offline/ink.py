@@ -10,6 +10,7 @@ from sigverify.core.sample import Sample
 from sigverify.core.scan import Scan
 from sigverify.offline.cleaning import signature_in
 from sigverify.offline.framing import Framed, framed
+from sigverify.offline.matcher import Described
 from sigverify.offline.paper import flattened
 from sigverify.render.ink import draw_on_paper
 
@@ -21,6 +22,8 @@ class Ink(NamedTuple):
     mask: Pixels
     """1 on the signature, cropped to it."""
     frame: Framed
+    described: dict[str, Described]
+    """By the matcher that did it."""
 
     def on_white(self) -> Scan:
         """What a template keeps. It is small, and still holds the ink's tones and any lines for a later model."""
@@ -30,4 +33,4 @@ class Ink(NamedTuple):
 def ink_of(sample: Sample) -> Ink:
     """A recording is drawn first. Raises `QualityError` if the picture shows no signature."""
     darkness = flattened(sample.pixels if isinstance(sample, Scan) else np.asarray(draw_on_paper(sample)))
-    return Ink(sample, darkness, mask := signature_in(darkness), framed(mask))
+    return Ink(sample, darkness, mask := signature_in(darkness), framed(mask), {})

@@ -85,6 +85,16 @@ def _described(stored: bytes, aspect: float) -> Described:
     return Described(stored, cells, weights / weights.sum(), whole / max(np.linalg.norm(whole), _LEAST), aspect)
 
 
+def gist_of(signatures: Sequence[Described]) -> Floats32:
+    """One vector of length 1 for them all, by which a gallery makes its shortlist."""
+    shape = ROWS // 4, 4, COLUMNS // 4, 4, DEPTH
+    sums = np.sum(
+        [(each.cells * each.weights[..., None]).reshape(shape).sum(axis=(1, 3)) for each in signatures], axis=0
+    )
+    roots = np.sign(sums.ravel()) * np.sqrt(np.abs(sums.ravel()))
+    return np.asarray(roots / max(np.linalg.norm(roots), _LEAST), np.float32)
+
+
 def paired(probe: Described, reference: Described) -> Pair:
     (costs, back), _ = best_matches(probe.cells, reference.cells)
     local = float(np.vdot(costs, probe.weights) + np.vdot(back, reference.weights)) / 2

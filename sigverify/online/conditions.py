@@ -14,7 +14,7 @@ TILT = PRESSURE | {"tilt"}
 CHANNEL_SETS = (SHAPE, TIME, PRESSURE, TILT)
 """The sets that are calibrated. Each holds the one before it."""
 
-_ENOUGH_REFERENCES = 3
+ENOUGH_REFERENCES = 3
 
 
 class Kind(StrEnum):
@@ -99,7 +99,7 @@ def pair(references: tuple[Traits, ...], probe: Traits) -> Pairing:
     # One poorer reference must not cost the others their channels, so take the richest set that enough share.
     for channels in reversed(CHANNEL_SETS):
         sharing = tuple(i for i in chosen if channels <= references[i].channels)
-        if channels <= probe.channels and len(sharing) >= min(len(chosen), _ENOUGH_REFERENCES):
+        if channels <= probe.channels and len(sharing) >= min(len(chosen), ENOUGH_REFERENCES):
             break
     withheld = probe.channels == TIME and all(references[i].channels >= PRESSURE for i in sharing)
     setting = f"{min(kinds)}>{probe.kind}" if condition is Condition.DEVICE_MISMATCH else condition.value

@@ -11,7 +11,7 @@ import numpy as np
 Letter = list[tuple[float, float, float]]
 
 _BOWL: Letter = [(1.1, 1.2, -0.7), (0.2, -0.1, 2.2), (1.15, 1.2, 1.0)]
-_SMALL: list[Letter] = [
+SMALL_LETTERS: list[Letter] = [
     [(1.0, 1.3, 1.0), (0.5, -0.1, 2.0)],  # e
     [(1.1, 3.0, 0.8), (0.55, -0.2, 1.2)],  # l
     [(0.6, 1.3, 0.9), (0.7, -0.1, 0.6)],  # i
@@ -52,7 +52,9 @@ def _word(start: float, letters: int, rng: np.random.Generator) -> list[Arc]:
     fading = rng.uniform(0.88, 1.0)
     for position in range(letters):
         left, height = arcs[-1].target.real, fading**position
-        arcs += [Arc(complex(left + x, y * height), turn) for x, y, turn in _SMALL[rng.integers(len(_SMALL))]]
+        arcs += [
+            Arc(complex(left + x, y * height), turn) for x, y, turn in SMALL_LETTERS[rng.integers(len(SMALL_LETTERS))]
+        ]
     return [*arcs, Arc(arcs[-1].target + complex(rng.uniform(0.8, 2.2), rng.uniform(0.4, 1.4)), 0.7)]
 
 

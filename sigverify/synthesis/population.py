@@ -69,12 +69,19 @@ def _imitation(plan: Plan, rng: np.random.Generator, skill: float) -> Plan:
     return at_pace(_with_slips(blend, rng, 0.25 - 0.15 * skill), np.exp((1 - skill) * rng.uniform(0, 0.9)))
 
 
-def invent_person(seed: int) -> Person:
-    """The same seed always gives the same person."""
-    rng = np.random.default_rng([seed, 3])
+def _own_signature(seed: int, rng: np.random.Generator) -> tuple[Plan, complex]:
     targets, turns, in_air = (np.array(column) for column in zip(*_SCRIPTS[seed % len(_SCRIPTS)](rng), strict=True))
     plan = _in_some_hand(targets + rng.uniform(0, 0.5) * targets.imag, turns, in_air, rng)
-    plan, grip = varied(_slanted(plan, rng, 0.15), rng, shape=0.1, rhythm=0, force=0), any_grip(rng)
+    return varied(_slanted(plan, rng, 0.15), rng, shape=0.1, rhythm=0, force=0), any_grip(rng)
+
+
+def invent_signature(seed: int) -> Trajectory:
+    return recorded(*_own_signature(seed, rng := np.random.default_rng([seed, 3])), rng, 0)
+
+
+def invent_person(seed: int) -> Person:
+    """The same seed always gives the same person."""
+    plan, grip = _own_signature(seed, rng := np.random.default_rng([seed, 3]))
     unsteadiness, drift = 0.11 * np.exp(rng.normal(0, 0.25)), 0.07 * np.exp(rng.normal(0, 0.4))
     sittings = []
     for _ in range(_SITTINGS):

@@ -5,8 +5,7 @@ from typing import Any
 
 from sigverify.core.capture_warnings import ZIGZAG
 from sigverify.core.errors import EnrollmentError, QualityError, UnusableSampleError
-from sigverify.core.limits import MAX_REFERENCES
-from sigverify.core.reference import Origin
+from sigverify.core.reference import Kind, Origin
 from sigverify.core.result import Reason
 from sigverify.core.sample import Sample
 from sigverify.core.template import Template
@@ -19,11 +18,11 @@ def _numbered(positions: Sequence[int]) -> str:
     return f"Samples {', '.join(rest)} and {last}" if rest else f"Sample {last}"
 
 
-def usable(samples: Sequence[Sample], prepare: Callable[[Sample], Prepared]) -> list[Prepared]:
+def usable(samples: Sequence[Sample], prepare: Callable[[Sample], Prepared], most: int) -> list[Prepared]:
     if not samples:
-        raise EnrollmentError("no_samples", "Enrolment needs at least one signature. Five are advised.")
-    if len(samples) > MAX_REFERENCES:
-        raise EnrollmentError("too_many_samples", f"A template holds at most {MAX_REFERENCES} signatures.")
+        raise EnrollmentError("no_samples", "Enrolment needs at least one sample. Five are advised.")
+    if len(samples) > most:
+        raise EnrollmentError("too_many_samples", f"A template holds at most {most} samples.")
     prepared, faults = [], {}
     for position, sample in enumerate(samples):
         try:
@@ -55,10 +54,12 @@ def check_distinct(judge: Judge[Any], by_position: Mapping[int, Any]) -> None:
             raise EnrollmentError("inconsistent", f"{_numbered([position])}: {ZIGZAG} Sign again.", [position])
         if found is not None:
             pair = sorted([position, others[found]])
-            raise EnrollmentError("replay", f"{_numbered(pair)} are copies of one signature. Sign each afresh.", pair)
+            raise EnrollmentError("replay", f"{_numbered(pair)} are copies of one sample. Write each afresh.", pair)
 
 
-def check_consistent(outside: Sequence[int], count: int) -> None:
+def check_consistent(outside: Sequence[int], count: int, kind: Kind) -> None:
+    if outside and kind == "handwriting":
+        raise EnrollmentError("inconsistent", f"{_numbered(outside)}: this is not in the hand of the rest.", outside)
     if len(outside) == count:
         raise EnrollmentError(
             "inconsistent", f"{_numbered(outside)} do not look like one signature. Sign again.", outside
@@ -76,9 +77,9 @@ def check_attestation(attested_by: str | None) -> None:
         raise EnrollmentError("bad_attestation", "attested_by must name who identified the signer, on one line.")
 
 
-def next_to_retire(template: Template, *, attested: bool) -> str | None:
+def next_to_retire(template: Template, most: int, *, attested: bool) -> str | None:
     """In a full template, the oldest admission. An enrolled reference never makes room."""
-    if len(template.references) < MAX_REFERENCES:
+    if len(template.references) < most:
         return None
     for origin in (Origin.ADMITTED, Origin.ATTESTED) if attested else (Origin.ADMITTED,):
         for reference in template.references:

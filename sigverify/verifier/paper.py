@@ -19,14 +19,14 @@ from sigverify.core.template import Template
 from sigverify.models.bundle import Bundle
 from sigverify.models.scoring import scan_scorer_of
 from sigverify.offline import replay
-from sigverify.offline.consistency import caution_of, complexity_of, steadiness_of
+from sigverify.offline.consistency import caution_of, complexity_of, longest_link_among, steadiness_of
 from sigverify.offline.explanations import explain, marked
 from sigverify.offline.ink import Ink, ink_of
-from sigverify.offline.matcher import DISTANCE_NAMES, ScanMatcher, State, cache_of, state_in
+from sigverify.offline.matcher import DISTANCE_NAMES, Described, ScanMatcher, State, cache_of, gist_of, state_in
 from sigverify.online.conditions import SHAPE, Case
 from sigverify.online.consistency import Consistency, outside_largest_group, rating_of
 from sigverify.verifier import reasons
-from sigverify.verifier.judging import Assessment
+from sigverify.verifier.judging import Assessment, Vectors
 
 
 class _Panel(NamedTuple):
@@ -77,8 +77,9 @@ class PaperJudge:
         return self.find_original(prepared, known) is not None
 
     def misfits(self, prepared: Sequence[Ink]) -> list[int]:
+        apart = self._matcher.enroll([each.frame for each in prepared]).apart
         return outside_largest_group(
-            self._matcher.enroll([each.frame for each in prepared]).apart, self._tables.longest_link
+            apart, longest_link_among(apart, self._tables.usual_spread, self._tables.longest_link)
         )
 
     def _panel_of(self, state: State, complexity: float, sketches: bytes = b"") -> _Panel:
@@ -112,6 +113,12 @@ class PaperJudge:
         cache = bytes([round(255 * panel.consistency.complexity)]) + cache_of(panel.state)
         return rating_of(panel.consistency, len(prepared), timed=True), {self._cache_name(ids): cache}
 
+    def _described(self, ink: Ink) -> Described:
+        """Once for each sample, however many templates it faces."""
+        if self._matcher.id not in ink.described:
+            ink.described[self._matcher.id] = self._matcher.describe(ink.frame)
+        return ink.described[self._matcher.id]
+
     def _case(self, template: Template, ink: Ink) -> Case:
         both = isinstance(ink.sample, Scan) and isinstance(template.references[0].sample, Scan)
         condition = Condition.SCAN if both else Condition.PEN_AGAINST_SCAN
@@ -119,14 +126,14 @@ class PaperJudge:
 
     def distances(self, template: Template, prepared: Ink) -> tuple[Case, Floats, float]:
         panel = self._panel(template)
-        comparison, _ = self._matcher.compare(panel.state, self._matcher.describe(prepared.frame))
+        comparison, _ = self._matcher.compare(panel.state, self._described(prepared))
         return self._case(template, prepared), comparison.distances, panel.caution
 
     def assess(self, template: Template, prepared: Ink, policy: Policy) -> Assessment:
         panel, case, probe = (
             self._panel(template),
             self._case(template, prepared),
-            self._matcher.describe(prepared.frame),
+            self._described(prepared),
         )
         (distances, nearest), pair = self._matcher.compare(panel.state, probe)
         scorer, spread, reference = self._scorer(case, policy), panel.consistency.spread, template.references[nearest]
@@ -146,7 +153,14 @@ class PaperJudge:
                 marked(_ink_in(reference), pair.reference_costs, spread),
                 marked(prepared, pair.costs, spread),
             ),
+            strangers=lambda: scorer.strangers,
         )
+
+    def keys(self, template: Template) -> Vectors:
+        return {"scan": gist_of(self._panel(template).state.references)}
+
+    def queries(self, prepared: Ink) -> Vectors:
+        return {"scan": gist_of([self._described(prepared)])}
 
     def is_as_rich(self, template: Template, prepared: Ink) -> bool:
         return self._case(template, prepared).condition is Condition.SCAN

@@ -7,6 +7,7 @@ from typing import cast
 
 from sigverify.core.arrays import Floats
 from sigverify.core.differences import Differences
+from sigverify.core.network import Network
 from sigverify.core.policy import Policy
 from sigverify.core.reference import Rating, joined_sketches
 from sigverify.core.result import Thresholds
@@ -17,18 +18,22 @@ from sigverify.models.bundle import Bundle
 from sigverify.models.matchers import chosen_from
 from sigverify.models.scoring import richest_channels, scorer_of
 from sigverify.online import consistency, replay
-from sigverify.online.conditions import Case, Pairing, Traits, best_pairing, in_order, pair, traits_of
+from sigverify.online.conditions import SHAPE, TIME, Case, Pairing, Traits, best_pairing, in_order, pair, traits_of
 from sigverify.online.explanations import explain, marked_paths
+from sigverify.online.gist import gist_of
 from sigverify.online.preprocessing import Motion, prepare
+from sigverify.online.siamese import Siamese
 from sigverify.verifier import reasons
 from sigverify.verifier.enrollment import capture_warnings
-from sigverify.verifier.judging import Assessment
-from sigverify.verifier.panel import Panel, build_panel, cache_name, panel_of, survey
+from sigverify.verifier.judging import Assessment, Vectors
+from sigverify.verifier.panel import Panel, build_panel, cache_name, motions_of, panel_of, survey
 
 
 class PenJudge:
     def __init__(self, bundle: Bundle, matcher: str) -> None:
         self._matcher, tables = chosen_from(bundle, matcher)
+        siamese = bundle.networks.get("siamese")
+        self._gist = functools.partial(gist_of, Siamese("siamese", Network(siamese)) if siamese else None)
         self._usable_channels = richest_channels(tables)
         self.scorer = functools.lru_cache(maxsize=1024)(functools.partial(scorer_of, tables, bundle.manifest, matcher))
 
@@ -98,7 +103,18 @@ class PenJudge:
             ),
             explain=lambda: explain(panel.motions, nearest, spread, probe),
             differences=lambda: Differences(nearest_id, *marked_paths(panel.motions[nearest], spread, probe)),
+            strangers=lambda: scorer.strangers,
         )
+
+    def keys(self, template: Template) -> Vectors:
+        motions = motions_of(template, range(len(template.references)))
+        if timed := [each for each in motions if each.channels]:
+            return {"timed": self._gist(timed, TIME), "shape": self._gist(timed, SHAPE)}
+        return {"untimed": self._gist(motions, SHAPE)}
+
+    def queries(self, prepared: Motion) -> Vectors:
+        shape = self._gist([prepared], SHAPE)
+        return {"untimed": shape} | ({"timed": self._gist([prepared], TIME)} if prepared.channels else {"shape": shape})
 
     def is_as_rich(self, template: Template, prepared: Motion) -> bool:
         own = self._traits(traits_of(prepared.sample))

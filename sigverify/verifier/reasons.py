@@ -3,18 +3,18 @@
 from sigverify.core.result import Condition, Decision, Reason
 from sigverify.models.scoring import Scorer
 
-REPLAY = Reason("replay", "This is a copy of a signature that was already used.")
-MATCH = Reason("match", "It matches the enrolled signatures.")
-UNCERTAIN = Reason("uncertain", "It is not close enough to accept. Check the signer another way.")
-MISMATCH = Reason("mismatch", "It does not match the enrolled signatures.")
+REPLAY = Reason("replay", "This is a copy of a sample that was already used.")
+MATCH = Reason("match", "It matches what was enrolled.")
+UNCERTAIN = Reason("uncertain", "It is not close enough to accept. Check the person another way.")
+MISMATCH = Reason("mismatch", "It does not match what was enrolled.")
 
-_NOT_CALIBRATED = Reason("not_calibrated", "No error rates are known for this comparison, so a person must decide.")
+NOT_CALIBRATED = Reason("not_calibrated", "No error rates are known for this comparison, so a person must decide.")
 WEAKER_KIND = Reason("weaker_kind", "This person also enrolled on a better device, which would give a surer answer.")
 _NO_PRESSURE = Reason("pressure_missing", "This recording has no pressure, so pressure was not compared.")
 _WEAK_TEMPLATE = Reason("weak_template", "The enrolled signatures are unsteady or simple, so accepting takes more.")
 _LIFTS_ESTIMATED = Reason("lifts_estimated", "A recording does not time its pen lifts, so they were estimated.")
 _SIMULATED = Reason("calibration_simulated", "The threshold rests on simulated forgeries.")
-_OF_CONDITION = {
+OF_CONDITION = {
     Condition.DEVICE_UNKNOWN: Reason("device_unknown", "The device is not known, so the strictest threshold applies."),
     Condition.DEVICE_MISMATCH: Reason("device_mismatch", "It was made with another kind of device than at enrolment."),
     Condition.UNTIMED: Reason("no_timing", "Timing is missing, so only the shape was compared."),
@@ -23,11 +23,11 @@ _OF_CONDITION = {
 }
 _NOTABLE_CAUTION = 0.3
 
-ADMITTED = Reason("admitted", "The signature is now a reference.")
-NOT_ACCEPTED = Reason("not_accepted", "The signature is neither accepted nor attested, so nothing changed.")
-FAR_FROM_ORIGINALS = Reason("far_from_originals", "It is not close enough to the signatures first enrolled.")
+ADMITTED = Reason("admitted", "The sample is now a reference.")
+NOT_ACCEPTED = Reason("not_accepted", "The sample is neither accepted nor attested, so nothing changed.")
+FAR_FROM_ORIGINALS = Reason("far_from_originals", "It is not close enough to what was first enrolled.")
 OTHER_DEVICE = Reason("other_device", "It comes from another kind of device, or lacks a channel.")
-INCONSISTENT = Reason("inconsistent", "It does not look like the enrolled signatures.")
+INCONSISTENT = Reason("inconsistent", "It does not look like what was enrolled.")
 FULL = Reason("template_full", "The template is full, and no reference may make room.")
 
 
@@ -46,9 +46,9 @@ def circumstances(
     lifts_estimated: bool = False,
 ) -> list[Reason]:
     found = [
-        _OF_CONDITION.get(condition),
+        OF_CONDITION.get(condition),
         _SIMULATED if scorer.simulated else None,
-        _NOT_CALIBRATED if scorer.accept is None else None,
+        NOT_CALIBRATED if scorer.accept is None else None,
         _NO_PRESSURE if pressure_withheld else None,
         _LIFTS_ESTIMATED if lifts_estimated else None,
         _WEAK_TEMPLATE if caution > _NOTABLE_CAUTION else None,

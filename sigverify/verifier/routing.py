@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from sigverify.core.errors import TemplateError
 from sigverify.core.sample import Sample
 from sigverify.core.scan import Scan
 from sigverify.core.template import Template
@@ -31,8 +30,6 @@ def part_of(template: Template, *, scans: bool) -> Template | None:
 
 
 def route(template: Template, sample: Sample) -> Route:
-    if not isinstance(template, Template):
-        raise TemplateError("not_a_template", "Expected a Template. Open stored bytes with Template.from_bytes.")
     held = {_strength(each.sample) for each in template.references}
     faced = _strength(sample) if _strength(sample) in held else max(held)
     part = part_of(template, scans=faced == 1) or template

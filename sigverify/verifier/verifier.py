@@ -5,103 +5,112 @@ import math
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from sigverify.core.arrays import Floats
 from sigverify.core.capture_warnings import ZIGZAG
 from sigverify.core.differences import Differences
 from sigverify.core.errors import EnrollmentError, FormatError, ModelError, PolicyError, TemplateError
-from sigverify.core.extras import needing_extra
-from sigverify.core.limits import MAX_REFERENCES
 from sigverify.core.policy import Policy
-from sigverify.core.reference import SKETCH_BYTES, Origin, Rating, Reference
-from sigverify.core.result import Condition, Decision, Reason, Result, Thresholds
+from sigverify.core.reference import SKETCH_BYTES, Origin, Reference
+from sigverify.core.result import Decision, Reason, Result, Thresholds
 from sigverify.core.sample import Sample
-from sigverify.core.scan import Scan
 from sigverify.core.template import Template
 from sigverify.core.update import Update
 from sigverify.models.bundle import Bundle
+from sigverify.models.folders import is_for_handwriting
+from sigverify.models.handwriting import SLANTS, HandwritingBundle, Slant
 from sigverify.models.matchers import FUSED
-from sigverify.online.conditions import TIME, Case
-from sigverify.online.preprocessing import Motion
+from sigverify.online.conditions import Case
 from sigverify.verifier import reasons
+from sigverify.verifier.benches import Bench, Facing, Prepared, by_judge
 from sigverify.verifier.enrollment import check_attestation, check_consistent, check_distinct, next_to_retire, usable
-from sigverify.verifier.judging import Assessment, Judge
-from sigverify.verifier.pen import PenJudge
-from sigverify.verifier.routing import route
+from sigverify.verifier.handwriting import HandwritingBench
+from sigverify.verifier.judging import Assessment, SignatureJudge, Vectors
+from sigverify.verifier.signatures import SignatureBench
 
 _DEFAULT_POLICY = Policy()
 # A forgery that becomes a reference harms every later decision, so admission asks more than accept does.
 _ADMISSION_MARGIN = 0.3
-_ACCEPTED_ONLY_IF_NAMED = (Condition.UNTIMED, Condition.PEN_AGAINST_SCAN)
 
-Prepared = Any
-"""A recording's `Motion`, or a scan's `Ink`. The latter's module needs an extra."""
+AnyBundle = Bundle | HandwritingBundle
+Probe = Sample | Sequence[Sample]
 
 
 class Verifier:
-    """Enrols and verifies signatures. It holds nothing about any person, and is safe to share between threads."""
+    """Enrols and verifies. It holds nothing about any person, and is safe to share between threads."""
 
-    def __init__(self, bundle: str | os.PathLike[str] | Bundle = "default", *, matcher: str = FUSED) -> None:
-        """`bundle` is the name of a shipped bundle, or the path of a bundle's folder.
+    def __init__(
+        self, bundle: str | os.PathLike[str] | AnyBundle = "default", *, matcher: str = FUSED, slant: Slant = "either"
+    ) -> None:
+        """`bundle` is the name of a shipped bundle, such as "handwriting", or the path of a bundle's folder.
 
-        `matcher` picks one of its pen matchers to decide alone: "dtw", "blstm", "gru" or "siamese".
+        `matcher` picks one of its matchers to decide alone. `slant` is for handwriting: "keep" compares it as
+        written, "correct" sets it upright first, and "either" allows for both.
         """
-        self.bundle = bundle if isinstance(bundle, Bundle) else Bundle.load(bundle)
-        self.matcher = matcher
-        self.id = self.bundle.id if matcher == FUSED else f"{self.bundle.id}/{matcher}"
-        self._pen = PenJudge(self.bundle, matcher)
+        if not isinstance(bundle, AnyBundle):
+            bundle = HandwritingBundle.load(bundle) if is_for_handwriting(bundle) else Bundle.load(bundle)
+        if slant not in (SLANTS if isinstance(bundle, HandwritingBundle) else SLANTS[:1]):
+            raise ModelError("bad_slant", f"slant goes with a handwriting bundle, and is one of: {', '.join(SLANTS)}.")
+        self.bundle: Any = bundle
+        self.matcher, self.slant = matcher, slant
+        self.id = "/".join([bundle.id, *[matcher] * (matcher != FUSED), *[slant] * (slant != SLANTS[0])])
+        self._bench: Bench = (
+            SignatureBench(bundle, matcher) if isinstance(bundle, Bundle) else HandwritingBench(bundle, matcher, slant)
+        )
+        self.kind = self._bench.kind
 
-    def __reduce__(self) -> tuple[Callable[[Bundle], "Verifier"], tuple[Bundle]]:
-        return functools.partial(Verifier, matcher=self.matcher), (self.bundle,)
+    def __reduce__(self) -> tuple[Callable[[AnyBundle], "Verifier"], tuple[AnyBundle]]:
+        return functools.partial(Verifier, matcher=self.matcher, slant=self.slant), (self.bundle,)
 
     def enroll(self, samples: Iterable[Sample]) -> Template:
-        """Make a template from 1 to 30 signatures of one person. Raises `EnrollmentError` naming any at fault."""
+        """Make a template from one person's samples. Raises `EnrollmentError` naming any at fault."""
         if isinstance(samples, Sample):
-            raise EnrollmentError("not_a_list", "enroll takes a list of signatures, even if there is only one.")
-        prepared = usable(list(samples), self.prepare)
-        for judge, own in self._by_judge(prepared).items():
+            raise EnrollmentError("not_a_list", "enroll takes a list of samples, even if there is only one.")
+        prepared = usable(list(samples), self.prepare, self._bench.most_references)
+        for judge, own in by_judge(self._bench, prepared).items():
             check_distinct(judge, own)
-        check_consistent(self._misfits(prepared), len(prepared))
+        check_consistent(self._bench.misfits(prepared), len(prepared), self.kind)
         return self.enroll_unguarded(prepared)
 
     def enroll_unguarded(self, prepared: list[Prepared]) -> Template:
         """For measuring error rates only: it enrols strangers and copies too."""
         ids = [f"r1.{number}" for number in range(1, len(prepared) + 1)]
-        kept = [self._judge_of(each).as_reference(each) for each in prepared]
-        rating, caches = self._appraise(ids, [each for _, each in kept])
+        kept = [self._bench.judge_of(each).as_reference(each) for each in prepared]
+        rating, caches = self._bench.appraise(ids, [each for _, each in kept])
         references = (
-            Reference(name, sample, self._judge_of(each).sketch(each), Origin.ENROLLED, rating)
+            Reference(name, sample, self._bench.judge_of(each).sketch(each), Origin.ENROLLED, rating, kind=self.kind)
             for name, (sample, each) in zip(ids, kept, strict=True)
         )
         return Template(tuple(references), caches=caches)
 
     def verify(
-        self, template: Template, sample: Sample, policy: Policy | None = None, *, seen: Sequence[bytes] = ()
+        self, template: Template, sample: Probe, policy: Policy | None = None, *, seen: Sequence[bytes] = ()
     ) -> Result:
-        """Decide whether `sample` is by the template's owner. Raises `QualityError` if it is no signature.
+        """Decide whether `sample` is by the template's owner. Raises `QualityError` if it is unusable.
 
-        `seen` holds the sketches of further samples that must not be used again.
+        Handwriting can be a list of samples, such as words, which are weighed together. `seen` holds the sketches of
+        further samples that must not be used again.
         """
         if not all(isinstance(each, bytes) and len(each) == SKETCH_BYTES for each in seen):
             raise TemplateError("damaged", "seen takes a list of what sketch gave.")
-        return self._verify(template, self.prepare(sample), _checked(policy), seen)
+        return self._verify(template, self.prepare_probe(sample), _checked(policy), seen)
 
     def sketch(self, sample: Sample) -> bytes:
         """By which a copy of `sample` is known. It is biometric personal data. Can raise `QualityError`."""
-        return self._judge_of(prepared := self.prepare(sample)).sketch(prepared)
+        return self._bench.judge_of(prepared := self.prepare(sample)).sketch(prepared)
 
     def supports(self, policy: Policy) -> bool:
         """Whether the bundle's data can vouch for the policy's rates."""
         try:
-            self._check_rates(_checked(policy))
+            self._bench.check_rates(_checked(policy))
         except PolicyError:
             return False
         return True
 
     def differences(self, template: Template, sample: Sample) -> Differences:
         """Where `sample` differs from the reference that it is most like, for `sigverify.render`."""
-        judge, part, prepared, _ = self._facing(template, self.prepare(sample))
+        judge, part, prepared, _ = self._facing(template, self.prepare_probe(sample))
         return judge.assess(part, prepared, _DEFAULT_POLICY).differences()
 
     def update(
@@ -113,7 +122,7 @@ class Verifier:
         sample then needs no score, though it must still be fresh and look like the references.
         """
         check_attestation(attested_by)
-        judge = self._judge_of(prepared := self.prepare(sample))
+        judge = self._bench.judge_of(prepared := self.prepare(sample))
         result = self._verify(template, prepared, _checked(policy))
         if reasons.REPLAY in result.reasons:
             return Update(False, template, (reasons.REPLAY,))
@@ -125,97 +134,86 @@ class Verifier:
         remembering = replace(template, revision=template.revision + 1, remembered=template.remembering(sketch))
         if attested_by is None and (objection := self._objection_of_originals(template, prepared, _checked(policy))):
             return Update(False, remembering, (objection,))
-        retired = next_to_retire(template, attested=attested_by is not None)
-        if retired is None and len(template.references) >= MAX_REFERENCES:
+        retired = next_to_retire(template, self._bench.most_references, attested=attested_by is not None)
+        if retired is None and len(template.references) >= self._bench.most_references:
             return Update(False, remembering, (reasons.FULL,))
         kept = remembering if retired is None else remembering.without(retired)
         stored, prepared = judge.as_reference(prepared)
         everyone = [*(self.prepare(each.sample) for each in kept.references), prepared]
-        if len(everyone) - 1 in self._misfits(everyone):
+        if len(everyone) - 1 in self._bench.misfits(everyone):
             return Update(False, remembering, (reasons.INCONSISTENT,))
         name, origin = f"r{remembering.revision}", Origin.ADMITTED if attested_by is None else Origin.ATTESTED
-        rating, caches = self._appraise([*kept.reference_ids, name], everyone)
-        references = (*kept.references, Reference(name, stored, sketch, origin, rating, attested_by))
+        rating, caches = self._bench.appraise([*kept.reference_ids, name], everyone)
+        references = (*kept.references, Reference(name, stored, sketch, origin, rating, attested_by, self.kind))
         grown = Template(references, remembering.revision, kept.remembered, caches)
         return Update(True, grown, (reasons.ADMITTED,), name, retired)
 
     def prepare(self, sample: Sample) -> Prepared:
-        """For measuring and calibrating only. Raises `QualityError` if it is no signature."""
+        """For measuring and calibrating only. Raises `QualityError` if it is unusable."""
         if not isinstance(sample, Sample):
             raise FormatError("not_a_sample", f"Expected a sample from read or loads, not {type(sample).__name__}.")
-        return self._paper.prepare(sample) if isinstance(sample, Scan) else self._pen.prepare(sample)
+        return self._bench.prepare(sample)
+
+    def prepare_probe(self, probe: Probe) -> Prepared:
+        """As `prepare`, but several samples of handwriting become one probe."""
+        if isinstance(self._bench, HandwritingBench) and isinstance(probe, list | tuple):
+            return self._bench.together(list(map(self.prepare, probe)))
+        return self.prepare(probe)  # type: ignore[arg-type]
 
     def distances(self, template: Template, prepared: Prepared) -> tuple[Case, Floats, float]:
-        """For calibrating only: the case, the matcher's distances, and the template's caution."""
+        """For calibrating signatures only: the case, the matcher's distances, and the template's caution."""
         judge, part, prepared, _ = self._facing(template, prepared)
-        return judge.distances(part, prepared)
+        return cast(SignatureJudge[Prepared], judge).distances(part, prepared)
 
-    @functools.cached_property
-    def _paper(self) -> Judge[Prepared]:
-        with needing_extra("Comparing images", "scan"):
-            from sigverify.verifier.paper import PaperJudge
-        return PaperJudge(self.bundle)
+    def refreshed(self, template: Template) -> Template:
+        """The same template with this bundle's caches, which make it quicker to verify against."""
+        prepared = [self.prepare(each.sample) for each in self._own(template).references]
+        return replace(template, caches=self._bench.appraise(list(template.reference_ids), prepared)[1])
 
-    def _judge_of(self, prepared: Prepared) -> Judge[Prepared]:
-        return self._pen if isinstance(prepared, Motion) else self._paper
+    def keys(self, template: Template) -> Vectors:
+        """For a gallery only: the vectors by which the template is shortlisted."""
+        return self._bench.keys(self._own(template))
 
-    def _by_judge(self, prepared: Sequence[Prepared]) -> dict[Judge[Prepared], dict[int, Prepared]]:
-        groups: dict[Judge[Prepared], dict[int, Prepared]] = {}
-        for position, each in enumerate(prepared):
-            groups.setdefault(self._judge_of(each), {})[position] = each
-        return groups
+    def queries(self, prepared: Prepared) -> Vectors:
+        """For a gallery only."""
+        return self._bench.queries(prepared)
 
-    def _pictured(self, prepared: Prepared) -> Prepared:
-        return self._paper.prepare(prepared.sample) if isinstance(prepared, Motion) else prepared
+    def weigh(self, template: Template, prepared: Prepared, policy: Policy | None) -> tuple[Result, Assessment]:
+        """For a gallery only: the result, and what it was made from."""
+        found = self._assess(template, prepared, checked := _checked(policy))
+        return self._decide(template, prepared, found, checked, ()), found
 
-    def _misfits(self, prepared: Sequence[Prepared]) -> list[int]:
-        groups = self._by_judge(prepared)
-        outside = [list(own)[i] for judge, own in groups.items() for i in judge.misfits(list(own.values()))]
-        if outside or len(groups) == 1:
-            return sorted(outside)
-        return self._paper.misfits(list(map(self._pictured, prepared)))
+    def _own(self, template: Template) -> Template:
+        if not isinstance(template, Template):
+            raise TemplateError("not_a_template", "Expected a Template. Open stored bytes with Template.from_bytes.")
+        if template.kind != self.kind:
+            bundle = '"handwriting"' * (template.kind == "handwriting")
+            raise TemplateError("wrong_kind", f"This is a {template.kind} template. Use Verifier({bundle}) for it.")
+        return template
 
-    def _appraise(self, ids: list[str], prepared: list[Prepared]) -> tuple[Rating, dict[str, bytes]]:
-        """The rating is that of the strongest kind."""
-        found = {
-            judge: judge.appraise([ids[i] for i in own], list(own.values()))
-            for judge, own in self._by_judge(prepared).items()
-        }
-        timed = any(isinstance(each, Motion) and each.channels >= TIME for each in prepared)
-        rating, _ = found[self._pen if timed or list(found) == [self._pen] else self._paper]
-        return rating, {name: cache for _, caches in found.values() for name, cache in caches.items()}
-
-    def _check_rates(self, policy: Policy) -> None:
-        self._pen.scorer(Case(Condition.PEN, Condition.PEN, TIME, 1), policy)
-
-    def _facing(self, template: Template, prepared: Prepared) -> tuple[Judge[Prepared], Template, Prepared, bool]:
-        part, as_pictures, weaker_kind = route(template, prepared.sample)
-        if as_pictures:
-            return self._paper, part, self._pictured(prepared), weaker_kind
-        return self._pen, part, prepared, weaker_kind
+    def _facing(self, template: Template, prepared: Prepared) -> Facing:
+        return self._bench.facing(self._own(template), prepared)
 
     def _assess(self, template: Template, prepared: Prepared, policy: Policy) -> Assessment:
         judge, part, probe, weaker_kind = self._facing(template, prepared)
-        if judge is not self._pen:
-            self._check_rates(policy)
+        self._bench.check_rates(policy)
         found = judge.assess(part, probe, policy)
         if not math.isfinite(found.score):
-            raise ModelError("not_finite", "The matcher gave no finite score for this signature.")
+            raise ModelError("not_finite", "The matcher gave no finite score for this sample.")
         return found._replace(weaker_kind=weaker_kind or found.weaker_kind)
 
-    def _is_copy(self, template: Template, prepared: Prepared, seen: Sequence[bytes]) -> bool:
-        judge, part, probe, _ = self._facing(template, prepared)
-        if judge.is_copy(part, probe, seen):
-            return True
-        # A recording that is compared as a picture is remembered as a recording.
-        return judge is not self._judge_of(prepared) and self._pen.is_remembered(template, prepared, seen)
-
     def _verify(self, template: Template, prepared: Prepared, policy: Policy, seen: Sequence[bytes] = ()) -> Result:
-        found, warnings = self._assess(template, prepared, policy), prepared.sample.warnings
-        score, cuts = found.score, found.cuts
-        needed = ["weaker_kind"] * found.weaker_kind + [found.condition] * (found.condition in _ACCEPTED_ONLY_IF_NAMED)
+        return self._decide(template, prepared, self._assess(template, prepared, policy), policy, seen)
+
+    def _decide(
+        self, template: Template, prepared: Prepared, found: Assessment, policy: Policy, seen: Sequence[bytes]
+    ) -> Result:
+        score, cuts, warnings = found.score, found.cuts, prepared.sample.warnings
+        needed = ["weaker_kind"] * found.weaker_kind + [found.condition] * (
+            found.condition in self._bench.accepted_only_if_named
+        )
         thresholds = cuts if policy.accept_conditions.issuperset(needed) else Thresholds(None, cuts.reject)
-        if self._is_copy(template, prepared, seen):
+        if self._bench.is_copy(template, prepared, seen):
             # A copy matches perfectly. Its score is mirrored under the cuts, for callers who read only that.
             # A zigzag could hide a copy, so the guard stops it too, but it is far more often an accident.
             decision, why = Decision.REJECT, [reasons.MISMATCH if ZIGZAG in warnings else reasons.REPLAY]
@@ -247,7 +245,7 @@ class Verifier:
             return reasons.OTHER_DEVICE
         strictest = min(policy.false_accept_rate, _DEFAULT_POLICY.false_accept_rate)
         found = self._assess(originals, prepared, Policy(false_accept_rate=strictest))
-        if found.weaker_kind or found.condition in _ACCEPTED_ONLY_IF_NAMED:
+        if found.weaker_kind or found.condition in self._bench.accepted_only_if_named:
             return reasons.OTHER_DEVICE
         spare = found.score - _ADMISSION_MARGIN * found.gain
         return None if found.cuts.decide(spare) is Decision.ACCEPT else reasons.FAR_FROM_ORIGINALS

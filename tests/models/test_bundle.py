@@ -4,8 +4,9 @@ import shutil
 import pytest
 
 import sigverify as sv
-from sigverify.models.bundle import SHIPPED, SHIPPED_NAMES, Bundle
+from sigverify.models.bundle import Bundle
 from sigverify.models.card import card_of
+from sigverify.models.folders import SHIPPED
 from sigverify.models.matchers import matchers_for
 from tests.support import fails
 
@@ -85,7 +86,7 @@ def test_a_network_that_cannot_do_its_job_is_refused_despite_its_checksum(verifi
         enrol()
 
 
-@pytest.mark.parametrize("name", SHIPPED_NAMES)
+@pytest.mark.parametrize("name", ["default", "synthetic"])
 def test_a_shipped_card_is_its_manifests(name):
     bundle = Bundle.load(name)
     assert (SHIPPED / name / "CARD.md").read_text(encoding="utf-8") == card_of(bundle.id, bundle.manifest)

@@ -11,7 +11,8 @@ import pytest
 import sigverify as sv
 from sigverify.evaluation.corpora import load_corpora
 from sigverify.fitting.provenance import writers_seen_in
-from sigverify.models.bundle import SHIPPED, Bundle
+from sigverify.models.bundle import Bundle
+from sigverify.models.folders import SHIPPED
 from sigverify.synthesis.population import invent_person
 from tests.support import FIXTURES, assert_error, bare, command, write_person
 

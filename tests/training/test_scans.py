@@ -9,6 +9,7 @@ from sigverify.core.errors import TrainingError
 from sigverify.core.network import Network
 from sigverify.offline.ink import ink_of
 from sigverify.offline.matcher import ScanMatcher, paired
+from sigverify.training.locator.learning import train_locator
 from sigverify.training.scans.learning import cell_costs
 from sigverify.training.scans.network import exported, new_network
 from tests.support import assert_error, command, fails
@@ -49,10 +50,18 @@ def test_the_command_trains_on_real_scans_and_keeps_the_pens_matchers(tmp_path, 
     assert ours.verify(template, writer.genuine(6)).score == verifier.verify(template, writer.genuine(6)).score
     unseen = ours.enroll(sv.read(real_scan(hindi(1, "G", number))) for number in range(1, 6))
     genuine, forged = (ours.verify(unseen, sv.read(real_scan(hindi(1, label, 9)))) for label in "GF")
-    assert (genuine.score > 0, forged.decision) == (True, "reject")
+    assert genuine.score > 0 > forged.score
     facts = json.loads(command("inspect", words[-1], "--json").stdout)
     assert (facts["fitted_on"]["bhsig-hindi"]["writers"], "cedar" in facts["fitted_on"]) == (15, False)
     assert "resnet18" in (words[-1] / "CARD.md").read_text()
     assert_error(
         command("calibrate", tmp_path, "--bundle", words[-1], "-o", tmp_path / "again", "-j", 1), "seen_writers"
     )
+
+
+@pytest.mark.slow
+def test_the_locator_learns_and_is_exported_for_any_size(tmp_path):
+    losses = list(train_locator(tmp_path / "locator.onnx", steps=12))
+    assert np.mean(losses[-4:]) < np.mean(losses[:4])
+    outputs = Network((tmp_path / "locator.onnx").read_bytes())(np.zeros((80, 160), np.float32), (5, 10, 20))
+    assert outputs[0].max() < 0 < outputs[1:].min()

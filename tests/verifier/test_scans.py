@@ -71,7 +71,7 @@ def test_pen_against_paper_is_review_at_best_both_ways(verifier, template, paper
         assert (usual.decision, usual.condition, allowed.decision) == ("review", "pen_against_scan", "accept")
         change = verifier.update(references, probe, policy=named)
         assert (codes(change), codes(verifier.verify(change.template, probe, named))) == (["other_device"], ["replay"])
-    assert verifier.verify(template, stranger).decision == "reject"
+    assert verifier.verify(template, stranger, named).score < 0 < allowed.score
     assert codes(verifier.verify(template, on_paper(1), named)) == ["replay"]
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from sigverify.evaluation.corpora import published
+from sigverify.evaluation.corpora import handwriting, published
 from sigverify.evaluation.corpora.catalog import Catalog, Person
 from sigverify.evaluation.corpora.entries import FORGED, RANDOM, Entry, Listing, Problem
 from sigverify.evaluation.corpora.spool import Spool
@@ -144,10 +144,16 @@ def assembled(found: list[Found], problems: list[Problem], spool: Spool) -> Cata
                     Problem(kind="too_few_samples", name=person.key, message="It has no genuine signature.")
                 )
         if people:
-            origin = (_OWN_SOURCE, _OWN_TERMS) if own else (published.SOURCES[name], published.TERMS)
+            origin = (
+                (_OWN_SOURCE, _OWN_TERMS)
+                if own
+                else (handwriting.source_of(name) or published.SOURCES[name], published.TERMS)
+            )
             corpora.append(
                 Collection(name, tuple(_dealt_into_folds(people) if own else people), _checksum(files), *origin)
             )
     ranks = {name: rank for rank, name in enumerate(published.SOURCES)}
-    corpora.sort(key=lambda corpus: ranks.get(corpus.name, len(ranks)))
+    corpora.sort(
+        key=lambda corpus: (ranks.get(corpus.name, len(ranks)), corpus.name * bool(handwriting.source_of(corpus.name)))
+    )
     return Catalog(tuple(corpora), tuple(problems), strangers, spool)

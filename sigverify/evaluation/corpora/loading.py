@@ -1,5 +1,6 @@
 """Reading every file of the corpora given, once, and naming whatever cannot be used."""
 
+import contextlib
 import hashlib
 import tempfile
 import zipfile
@@ -12,7 +13,7 @@ from sigverify.core.limits import MAX_IMAGE_BYTES
 from sigverify.core.sample import Sample
 from sigverify.core.scan import Scan
 from sigverify.core.trajectory import Trajectory
-from sigverify.evaluation.corpora import deepsign, manifest, own_folders, published
+from sigverify.evaluation.corpora import deepsign, handwriting, manifest, own_folders, published
 from sigverify.evaluation.corpora.archives import (
     READ_ERRORS,
     Member,
@@ -53,11 +54,12 @@ def _content(listing: Listing, own: bool, member: Member, problems: list[Problem
         problems.append(_unreadable(listing.name, error))
 
 
-def _published_files(root: Path, problems: list[Problem], scans: bool | None) -> Iterator[File]:
-    """Its scans or its recordings, as asked. If neither is, its recordings, unless it holds only scans."""
+def _published_files(root: Path, problems: list[Problem], scans: bool | None, writing: bool) -> Iterator[File]:
+    """Its handwriting, or its signatures' scans or recordings. If neither of those is asked for, whichever it holds."""
     strays: dict[str, list[str]] = {}
     recognised, other, earlier = False, False, len(problems)
-    wanted, unwanted = (published.listing_of, published.scan_listing_of)[:: -1 if scans else 1]
+    wanted = handwriting.listing_of if writing else published.scan_listing_of if scans else published.listing_of
+    unwanted = published.listing_of if scans else published.scan_listing_of
     for file in files_under(root):
         outer = PurePosixPath(legible(file.relative_to(root).as_posix() if root.is_dir() else file.name))
         try:
@@ -69,7 +71,7 @@ def _published_files(root: Path, problems: list[Problem], scans: bool | None) ->
                 if listing := wanted(name, whole):
                     recognised = True
                     yield from _content(listing, False, member, problems)
-                elif unwanted(name, whole):
+                elif not writing and unwanted(name, whole):
                     other = True
                 else:
                     strays.setdefault(
@@ -80,7 +82,7 @@ def _published_files(root: Path, problems: list[Problem], scans: bool | None) ->
     names = [name for own in strays.values() for name in own]
     if other and not recognised and scans is None:
         del problems[earlier:]
-        yield from _published_files(root, problems, True)
+        yield from _published_files(root, problems, True, False)
         return
     if other and not recognised:
         raise EvaluationError("no_corpus", f"{root} holds only {'recordings' if scans else 'scans'}.")
@@ -89,23 +91,27 @@ def _published_files(root: Path, problems: list[Problem], scans: bool | None) ->
         problems.append(Problem(kind="unrecognised", name=legible(root.name), message=message, harmless=True))
     if not recognised and len(problems) == earlier:
         example = f", such as {names[0]}," if names else ""
+        known, own_layout = (handwriting.NAMES, "for each writer") if writing else (published.NAMES, "WRITER/genuine")
         raise EvaluationError(
             "no_corpus",
-            f"{root} is in no known layout. Its {len(names)} files{example} are not named as in {published.NAMES}, "
-            f"and it has no folder WRITER/genuine and no {manifest.FILE_NAME}.",
+            f"{root} is in no known layout. Its {len(names)} files{example} are not named as in {known}, "
+            f"and it has no folder {own_layout} and no {manifest.FILE_NAME}."
+            + " For free handwriting, add --handwriting."
+            * (not writing),
         )
     for group, own in strays.items():
         message = f"{own[0]}{' and others' * (len(own) > 1)}."
         problems.append(Problem(kind="unrecognised", name=group, message=message, count=len(own), harmless=True))
 
 
-def _own_listings(path: Path, problems: list[Problem]) -> list[tuple[Listing, Path]] | None:
+def _own_listings(path: Path, problems: list[Problem], writing: bool) -> list[tuple[Listing, Path]] | None:
     sheets = [each for each in entries_of(path) if each.name.lower() == manifest.FILE_NAME] if path.is_dir() else []
     if path.is_file() and path.suffix.lower() in _SHEET_SUFFIXES and not published.listing_of("", PurePosixPath(path)):
         sheets = [path]
     if sheets:
         return list(manifest.listings_in(sheets[0]))
-    if not own_folders.has_writers_folders(path):
+    labelled = own_folders.has_writers_folders(path)
+    if not (labelled or (writing and handwriting.is_own(path))):
         return None
     for loose in (each for each in entries_of(path) if not each.is_dir()):
         problems.append(
@@ -113,7 +119,7 @@ def _own_listings(path: Path, problems: list[Problem]) -> list[tuple[Listing, Pa
                 kind="unrecognised", name=legible(loose.name), message="It is in no writer's folder.", harmless=True
             )
         )
-    return list(own_folders.listings_in(path))
+    return list((own_folders if labelled else handwriting).listings_in(path))
 
 
 def _unpacked_if_own(paths: list[Path]) -> Iterator[Path]:
@@ -145,14 +151,14 @@ def _unpacked_if_own(paths: list[Path]) -> Iterator[Path]:
             )
 
 
-def _files(paths: list[Path], problems: list[Problem], scans: bool | None) -> Iterator[File]:
+def _files(paths: list[Path], problems: list[Problem], scans: bool | None, writing: bool) -> Iterator[File]:
     names = set[str]()
     for path in _unpacked_if_own(paths):
         if not path.exists():
             raise EvaluationError("no_corpus", f"There is no folder or archive {path}.")
-        listings = _own_listings(path, problems)
+        listings = _own_listings(path, problems, writing)
         if listings is None:
-            yield from _published_files(path, problems, scans)
+            yield from _published_files(path, problems, scans, writing)
             continue
         if not listings:
             raise EvaluationError("no_corpus", f"{path} lists no signature.")
@@ -179,7 +185,7 @@ def _in_jobs(files: Iterator[File]) -> Iterator[list[File]]:
 
 
 def _samples_in(listing: Listing, own: bool, data: bytes) -> list[Sample]:
-    if own:
+    if own or listing.place.corpus.startswith(handwriting.UNIPEN):
         return read_all(data, device=_KINDS.get(plain(listing.device)))
     return [deepsign.read(data, listing) if listing.place.corpus in deepsign.CORPORA else read(data)]
 
@@ -218,11 +224,19 @@ def _parsed(job: list[File]) -> list[tuple[Found, bytes] | Problem]:
 
 
 def open_catalog(
-    paths: Iterable[Path], workers: Workers | None = None, progress: Progress = silently, *, scans: bool | None = None
+    paths: Iterable[Path],
+    workers: Workers | None = None,
+    progress: Progress = silently,
+    *,
+    scans: bool | None = None,
+    writing: bool = False,
 ) -> Catalog:
-    """Every corpus in these folders, archives and manifests. What cannot be used is in its `problems`."""
+    """Every corpus in these folders, archives and manifests. What cannot be used is in its `problems`.
+
+    With `writing`, those of free handwriting in place of signatures.
+    """
     spool, found, unopened, unparsed = Spool(), [], list[Problem](), []
-    jobs = _in_jobs(_files(list(dict.fromkeys(paths)), unopened, scans))
+    jobs = _in_jobs(_files(list(dict.fromkeys(paths)), unopened, scans, writing))
     for results in progress((workers or Workers()).here.map(_parsed, jobs, few=16), "Reading", None):
         for result in results:
             if isinstance(result, Problem):
@@ -240,11 +254,24 @@ def open_catalog(
         raise EvaluationError(
             first.kind, f"No signature can be used. Of {count} problems, the first: {first.name}: {first.message}"
         )
-    if True not in catalog.kinds:
+    if writing or True not in catalog.kinds:
         return catalog
     from sigverify.evaluation.corpora.rescans import without_rescans
 
     return without_rescans(catalog, (workers or Workers()).here, progress)
+
+
+def is_handwriting(path: Path) -> bool:
+    """Whether the first file that is named as in a published corpus is of free handwriting."""
+    with contextlib.suppress(*READ_ERRORS):
+        for file in files_under(path):
+            for member in members_of(file):
+                whole = PurePosixPath(file.absolute().as_posix()) / member.path
+                if published.listing_of("", whole) or published.scan_listing_of("", whole):
+                    return False
+                if handwriting.listing_of("", whole):
+                    return True
+    return False
 
 
 def load_corpora(paths: Iterable[Path]) -> list[Corpus]:

@@ -4,7 +4,7 @@ import functools
 import io
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import matplotlib
@@ -29,7 +29,7 @@ _STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "legend.fontsize": 8,
 }
-_COLOURS = ("#1c2b4a", "#d55e00", "#009e73", "#cc79a7", "#0072b2", "#e69f00", "#56b4e9", "#71717a")
+COLOURS = ("#1c2b4a", "#d55e00", "#009e73", "#cc79a7", "#0072b2", "#e69f00", "#56b4e9", "#71717a")
 _LABEL_COLOURS = {"genuine": "#0072b2", "skilled": "#d55e00", "random": "#71717a"}
 _DET_TICKS = (0.1, 0.5, 2, 5, 10, 20, 40, 60)
 _DET_RANGE = (0.0005, 0.7)
@@ -45,7 +45,7 @@ def _draw_det(axes: Axes, trials: Sequence[Trial], label: str, systems: Sequence
         # A rate of 0 lies at infinity on these axes, so it is drawn along the edge.
         across, up = (ndtri(np.clip(rates[0], *_DET_RANGE)) for rates in (found.false_accept, found.false_reject))
         style = {
-            "color": _COLOURS[position % len(_COLOURS)],
+            "color": COLOURS[position % len(COLOURS)],
             "linewidth": 1.2 if position else 2,
             "zorder": 3 - position / 99,
         }
@@ -89,7 +89,7 @@ def _draw_calibration(axes: Axes, trials: Sequence[Trial]) -> None:
     shown = sizes >= _LEAST_IN_A_BIN
     axes.plot([0, 100], [0, 100], color="#a1a1aa", linewidth=0.8, linestyle=":", label="perfect")
     axes.plot(
-        100 * stated[shown] / whole[shown], 100 * found[shown] / whole[shown], "o-", color=_COLOURS[0], label="found"
+        100 * stated[shown] / whole[shown], 100 * found[shown] / whole[shown], "o-", color=COLOURS[0], label="found"
     )
     axes.set(xlabel="Chance of genuine that the score states, %", ylabel="Share that was genuine, %")
     axes.set(title="Calibration, at even odds against skilled forgers")
@@ -106,13 +106,14 @@ def charts_of(trials: Sequence[Trial], systems: Sequence[str]) -> dict[str, byte
     drawings["Score distributions"] = functools.partial(_draw_distributions)
     if has(trials, "skilled"):
         drawings["Calibration plot"] = functools.partial(_draw_calibration)
-    charts = {}
+    return {description: as_svg(functools.partial(draw, trials=trials)) for description, draw in drawings.items()}
+
+
+def as_svg(draw: Callable[[Axes], None]) -> bytes:
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # A name in a script that the font lacks is still in the tables.
-        for description, draw in drawings.items():
-            figure, svg = Figure((4.6, 3.9)), io.BytesIO()
-            figure.subplots_adjust(0.13, 0.13, 0.98, 0.92)
-            draw(figure.add_subplot(), trials)
-            figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
-            charts[description] = svg.getvalue()
-    return charts
+        figure, svg = Figure((4.6, 3.9)), io.BytesIO()
+        figure.subplots_adjust(0.13, 0.13, 0.98, 0.92)
+        draw(figure.add_subplot())
+        figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+    return svg.getvalue()

@@ -33,13 +33,13 @@ def _within(value: float, interval: tuple[float, float], digits: int = 2, interv
     return f"{value:.{digits}f} ({low}{' to ' if low.startswith('-') else '-'}{high})"
 
 
-def _figure(found: Figure | Gain | None, digits: int = 2, interval_digits: int = 1) -> str:
+def figure_text(found: Figure | Gain | None, digits: int = 2, interval_digits: int = 1) -> str:
     if found is None:
         return NOTHING
     return _within(found.points if isinstance(found, Gain) else found.value, found.interval, digits, interval_digits)
 
 
-def _shares(outcomes: Mapping[str, Mapping[str, float]], label: str) -> str:
+def shares_text(outcomes: Mapping[str, Mapping[str, float]], label: str) -> str:
     return " / ".join(f"{share:.1f}" for share in outcomes.get(label, {}).values()) or NOTHING
 
 
@@ -62,7 +62,7 @@ def _own_tables(report: Report) -> Iterator[Table]:
         "Accept / review / reject %",
         ["Corpus", "Genuine", "Skilled", "Random"],
         [
-            [name, *(_shares(each.outcomes, label) for label in ("genuine", "skilled", "random"))]
+            [name, *(shares_text(each.outcomes, label) for label in ("genuine", "skilled", "random"))]
             for name, each in corpora
         ],
     )
@@ -72,7 +72,7 @@ def _own_tables(report: Report) -> Iterator[Table]:
         [
             [
                 name,
-                _figure(each.cllr, 3, 2),
+                figure_text(each.cllr, 3, 2),
                 number(each.least_cllr, 3),
                 *(number(share, 1) for share in (each.refused_enrolments, each.failures_to_acquire)),
             ]
@@ -86,11 +86,14 @@ def _comparison_tables(report: Report) -> Iterator[Table]:
         comparison = report.comparisons[system.name]
         corpora, overall = comparison.corpora.items(), ""
         if comparison.gain and sum(each.gain is not None for _, each in corpora) > 1:
-            overall = f" Over all corpora: {_figure(comparison.gain, 2, 2)}."
+            overall = f" Over all corpora: {figure_text(comparison.gain, 2, 2)}."
         yield Table(
             f"{system.name}, on the same trials: EER %",
             ["Corpus", "Skilled (95%)", "Random", "Gain over it (95%)"],
-            [[name, _figure(each.skilled_eer), number(each.random_eer), _figure(each.gain)] for name, each in corpora],
+            [
+                [name, figure_text(each.skilled_eer), number(each.random_eer), figure_text(each.gain)]
+                for name, each in corpora
+            ],
             f"Gains are in points of skilled EER, paired by writer.{overall}" * bool(comparison.gain),
         )
         if system.calibrated:
@@ -100,10 +103,10 @@ def _comparison_tables(report: Report) -> Iterator[Table]:
                 [
                     [
                         name,
-                        _shares(each.outcomes, "genuine"),
-                        _shares(each.outcomes, "skilled"),
+                        shares_text(each.outcomes, "genuine"),
+                        shares_text(each.outcomes, "skilled"),
                         number(each.cllr.value if each.cllr else None, 3),
-                        _figure(each.cllr_gain, 2, 2),
+                        figure_text(each.cllr_gain, 2, 2),
                     ]
                     for name, each in corpora
                 ],
@@ -127,8 +130,8 @@ def before_and_after(report: Report, before: str) -> Table:
         earlier = report.comparisons[before].corpora[name]
         eers = (each.value if (each := earlier.skilled_eer) else None, after.skilled.eer if after.skilled else None)
         for when, own, eer in zip(("before", "after"), (earlier, after), eers, strict=True):
-            shares = (_shares(own.outcomes, label) for label in ("genuine", "skilled"))  # type: ignore[attr-defined]
-            rows.append([f"{name}, {when}", *shares, number(eer), _figure(own.cllr, 3, 2)])  # type: ignore[attr-defined]
+            shares = (shares_text(own.outcomes, label) for label in ("genuine", "skilled"))  # type: ignore[attr-defined]
+            rows.append([f"{name}, {when}", *shares, number(eer), figure_text(own.cllr, 3, 2)])  # type: ignore[attr-defined]
     columns = ["Corpus", "Genuine", "Skilled", "EER %", "Cllr (95%)"]
     return Table("Accept / review / reject %, on writers whom each calibration had not seen", columns, rows)
 

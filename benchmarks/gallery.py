@@ -1,0 +1,127 @@
+"""Searching 100,000 signature templates, and what the shortlist loses. The filler is synthetic. Linux only."""
+
+import itertools
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from common import arguments, best_seconds, print_machine, print_table, verifiers_in
+
+import sigverify as sv
+from sigverify.evaluation.corpora import load_corpora
+from sigverify.evaluation.workers import Workers
+from sigverify.gallery.gallery import SHORTLIST
+from sigverify.gallery.index import shortened
+from sigverify.synthesis import SyntheticWriter
+
+SIZE, INVENTED = 100_000, 2000
+CORPORA = ("svc2004.zip", "sigcomp2009-online.tar.xz", "mobisig.tar.xz")
+
+
+def real_writers(data):
+    corpora = load_corpora([data / name for name in CORPORA])
+    return [each for corpus in corpora for each in corpus.writers if len(each.genuines) > 6]
+
+
+def enrolled(verifier, samples):
+    return verifier.enroll_unguarded(list(map(verifier.prepare, samples)))
+
+
+def invented(seeds):
+    verifier = sv.Verifier()
+    return [enrolled(verifier, SyntheticWriter(int(seed)).genuines(5)).to_bytes() for seed in seeds]
+
+
+def searched(job):
+    """Everyone is enrolled, and those of one fold are looked for, with a bundle that has not seen them."""
+    verifier, fold, writers = job
+    gallery, rows = sv.Gallery(verifier), []
+    for writer in writers:
+        gallery.add(writer.key, enrolled(verifier, writer.genuines[:5]), search=False)
+    for writer in (each for each in writers if each.fold == fold):
+        for probe in (writer.genuines[5], writer.genuines[-1]):
+            short, full = (gallery.identify(probe, shortlist=count) for count in (SHORTLIST, len(gallery)))
+            accepted = {each.id for each in full if each.decision == "accept"}
+            rows.append(
+                [
+                    short[0].id == writer.key,
+                    full[0].id == writer.key,
+                    writer.key in accepted,
+                    bool(accepted - {writer.key}),
+                ]
+            )
+    return rows
+
+
+def what_the_shortlist_loses(writers, checkpoints):
+    jobs = [(verifier, fold, writers) for fold, verifier in verifiers_in(checkpoints).items()]
+    rows = [row for own in Workers(len(jobs)).map(searched, jobs) for row in own]
+    print_table(
+        f"{len(rows)} probes among {len(writers)} real templates, %",
+        [f"Top-1, shortlist of {SHORTLIST}", "Top-1, in full", "Accepted", "Someone else accepted"],
+        [100 * np.mean(rows, axis=0)],
+    )
+
+
+def fill(path, writers):
+    gallery, rng = sv.Gallery(sv.Verifier()), np.random.default_rng(0)
+    filler = [
+        sv.Template.from_bytes(blob)
+        for own in Workers().map(invented, np.split(np.arange(INVENTED), 20))
+        for blob in own
+    ]
+    stored = [(each.to_bytes(), gallery.verifier.keys(each)) for each in filler]
+    for writer in writers:
+        gallery.add(writer.key, enrolled(gallery.verifier, writer.genuines[:5]), search=False)
+    for number, (blob, keys) in zip(range(SIZE - len(writers)), itertools.cycle(stored)):
+        moved = {
+            name: shortened(each + rng.normal(0, 0.3 / len(each) ** 0.5, len(each))) for name, each in keys.items()
+        }
+        gallery._put(f"filler-{number}", blob, moved)  # add would work out the same vectors again.
+        if number % 10_000 == 0:
+            gallery.save(path)
+    gallery.save(path)
+
+
+def measure(path, writers):
+    some, started = writers[::5], time.perf_counter()
+    gallery, opening = sv.Gallery.open(path), time.perf_counter() - started
+    cases = [(gallery[each.key], each.genuines[-1]) for each in some]
+    seconds = best_seconds(
+        {
+            "verify": lambda: [gallery.verifier.verify(*case) for case in cases],
+            "identify": lambda: [gallery.identify(probe) for _, probe in cases],
+        },
+        rounds=2,
+    )
+    first = [gallery.identify(each.genuines[-1])[0].id == each.key for each in writers]
+    print_table(
+        f"{len(gallery):,} templates, {path.stat().st_size / 1e9:.1f} GB on disk",
+        ["verify, ms", "identify, ms", "Ratio", "Top-1 %", "Seconds to open", "Peak MB"],
+        [
+            [
+                *(1e3 * each / len(cases) for each in seconds.values()),
+                seconds["identify"] / seconds["verify"],
+                100 * np.mean(first),
+                opening,
+                resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 // 10**6,
+            ]
+        ],
+    )
+
+
+if __name__ == "__main__":
+    given = arguments(__doc__, checkpoints="Those of `train --folds`; or a gallery, to measure only that.")
+    writers = real_writers(given.data)
+    if given.checkpoints.is_file():
+        measure(given.checkpoints, writers)
+        sys.exit()
+    print_machine("numpy", "onnxruntime")
+    what_the_shortlist_loses(writers, given.checkpoints)
+    with tempfile.TemporaryDirectory() as folder:
+        fill(path := Path(folder, "gallery"), writers)
+        subprocess.run([sys.executable, __file__, given.data, path], check=True)

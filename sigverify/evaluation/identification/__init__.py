@@ -1,0 +1,1 @@
+"""Measuring how well writers of free handwriting are identified."""
