@@ -148,6 +148,9 @@ def guarded(job):
         found[name] = True
         with contextlib.suppress(sv.EnrollmentError):
             found[name] = not verifier.enroll(samples)
+    others = verifier.enroll_unguarded(list(map(verifier.prepare, own[1:])))
+    for name, fresh in (("Fresh signatures", own[0]), ("Fresh ones at 150 dpi", scanning.rescaled(own[0], 0.5))):
+        found[f"{name} taken for copies"] = verifier.verify(others, fresh).reasons[0].code == "replay"
     card = verifier.enroll(own[:1])
     for name, copy in COPIES.items():
         result = verifier.verify(card, copy(own[0], rng))

@@ -64,3 +64,28 @@ def test_a_format_4_bundle_and_a_template_with_scans():
     assert verifier.verify(template, fresh).score > 0
     for copy in (remembered, template.references[0].sample):
         assert codes(verifier.verify(template, copy)) == ["replay"]
+
+
+def test_a_handwriting_bundle_and_template():
+    folder = FIXTURES / "handwriting1"
+    template = sv.Template.from_bytes((folder / "mixed.template").read_bytes())
+    (remembered, *words), page = sv.read_all(folder / "words.json"), sv.read(folder / "page.png")
+    assert (template.kind, [type(each.sample) for each in template.references]) == (
+        "handwriting",
+        [sv.Trajectory] * 8 + [sv.Scan],
+    )
+    stored, verifier = sv.Verifier(folder / "bundle"), sv.Verifier("handwriting")
+    assert [stored.verify(template, each).score for each in (words, page)] == pytest.approx([2.377, 5.114], abs=0.15)
+    assert min(verifier.verify(template, each).score for each in (words, page)) > 0
+    for copy in (remembered, template.references[0].sample, template.references[-1].sample):
+        assert codes(verifier.verify(template, copy)) == ["replay"]
+
+
+@pytest.mark.parametrize("bundle", ["default", V1 / "bundle"])
+def test_a_sealed_gallery(bundle):
+    with sv.Gallery.open(
+        FIXTURES / "gallery1" / "sealed.gallery", sv.Verifier(bundle), key=bytes(range(32))
+    ) as gallery:
+        assert gallery["customer-17"] == sv.Template.from_bytes((V1 / "plain.template").read_bytes())
+        found = gallery.identify(sv.read_all(V1 / "signatures.json")[-2])
+    assert [(each.id, each.decision) for each in found] == [("customer-17", "accept"), ("customer-18", "reject")]

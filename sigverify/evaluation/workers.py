@@ -2,6 +2,7 @@
 
 import collections
 import itertools
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -17,6 +18,9 @@ Outcome = TypeVar("Outcome")
 
 _CONNECT_SECONDS = 20
 _JOBS_FOR_EACH_THREAD = 3
+
+# joblib takes a worker that has loaded the networks for one that leaks, and replaces it. No job is lost.
+warnings.filterwarnings("ignore", "A worker stopped while some jobs", module="joblib")
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import eigh
+from scipy.optimize import nnls
 
 from sigverify.core.arrays import Bools, Floats, Floats32, Ints
 from sigverify.core.errors import EvaluationError
@@ -13,7 +14,7 @@ from sigverify.core.policy import Policy
 from sigverify.fitting.logistic import fit_logistic
 from sigverify.fitting.strangers import measured_cuts, stranger_cuts
 from sigverify.handwriting.hands import FEATURES, Setting, Tallies, rooted, whitened
-from sigverify.models.handwriting import SLANTS, Level, Limits, Line, Scale, letters_between
+from sigverify.models.handwriting import SLANTS, Level, Limits, Line, Scale, Usual, letters_between
 from sigverify.models.matchers import FUSED
 
 _AMOUNTS = ((6, 6), (6, 150), (15, 150), (30, 150), (60, 150), (150, 150), (150, 450))
@@ -22,8 +23,9 @@ _PROBES, _TEMPLATES = 16, 4
 _WHITENED_LETTERS = {"pen": 12, "untimed": 12, "scan": 55}
 _RANK, _FLOOR = 250, 0.1
 _BETWEEN = 0.5
+_FAMILIAR = 0.995
 _PENALTY = 1e-4
-_MOST_FITTED = 40_000
+_MOST_FITTED, _MOST_WRITERS = 40_000, 1_000_000
 
 
 class Tallied(NamedTuple):
@@ -104,18 +106,29 @@ def whitening_of(people: Sequence[Tallied], name: str, setting: Setting) -> Floa
 class Compared(NamedTuple):
     distances: Floats32
     """By trial, view and feature."""
-    letters: Floats32
+    lengths: Floats32
+    """By trial, side, view and feature."""
+    amounts: Floats32
+    """In letters, by trial and side."""
     genuine: Bools
     owners: Ints
-    """A number for whose probe it is."""
+    """A number for whose probe it is. Its millions say which group they were held out with."""
     distinct: Ints
     """How many of the genuine trials, and of the others, differ in their probe or in whom it is said to be by."""
 
+    @property
+    def letters(self) -> Floats32:
+        return np.asarray(letters_between(*self.amounts.T))
+
+    def oddness(self, usual: Usual) -> Floats:
+        """By side first."""
+        return np.asarray(usual.oddness(self.lengths, self.amounts)).swapaxes(0, 1)
+
 
 def joined(parts: Sequence[Compared]) -> Compared:
-    columns = [np.concatenate(column) for column in list(zip(*parts, strict=True))[:3]]
-    owners = np.concatenate([each.owners * len(parts) + number for number, each in enumerate(parts)])
-    return Compared(columns[0], columns[1], columns[2], owners, np.sum([each.distinct for each in parts], axis=0))
+    columns = [np.concatenate(column) for column in list(zip(*parts, strict=True))[:4]]
+    owners = np.concatenate([each.owners + number * _MOST_WRITERS for number, each in enumerate(parts)])
+    return Compared._make([*columns, owners, np.sum([each.distinct for each in parts], axis=0)])
 
 
 def compared(people: Sequence[Tallied], whitenings: Mapping[str, Floats32]) -> Iterator[Compared]:
@@ -125,13 +138,14 @@ def compared(people: Sequence[Tallied], whitenings: Mapping[str, Floats32]) -> I
             [each.runs(letters, most) for each in people]
             for letters, most in zip(amounts, (_PROBES, _TEMPLATES), strict=True)
         ]
-        distances = []
+        distances, lengths = [], []
         for name, whitening in whitenings.items():
-            probes, templates = (
+            (probes, own_lengths), (templates, their_lengths) = (
                 whitened(np.hstack([each.roots(name, own) for each, own in zip(people, side, strict=True)]), whitening)
                 for side in runs
             )
             distances.append(1 - probes @ templates.transpose(0, 2, 1))
+            lengths.append(np.broadcast_arrays(own_lengths[:, :, None], their_lengths[:, None]))
         claimed, owner = (np.repeat(np.arange(len(people)), list(map(len, side))) for side in runs[::-1])
         letters = [
             np.concatenate([own @ each.letters for each, own in zip(people, side, strict=True)]) for side in runs
@@ -144,7 +158,8 @@ def compared(people: Sequence[Tallied], whitenings: Mapping[str, Floats32]) -> I
         kept &= corpora[owner][:, None] == corpora[claimed]
         yield Compared(
             np.array(distances).transpose(2, 3, 1, 0)[kept],
-            letters_between(letters[0][:, None], letters[1])[kept].astype(np.float32),
+            np.array(lengths).transpose(3, 4, 1, 2, 0)[kept],
+            np.stack(np.broadcast_arrays(letters[0][:, None], letters[1]), -1, dtype=np.float32)[kept],
             genuine[kept],
             np.broadcast_to(owner[:, None], kept.shape)[kept],
             np.array([(kept & genuine).any(axis=1).sum(), (kept & ~genuine).sum() // _TEMPLATES]),
@@ -161,8 +176,18 @@ def _line(trials: Compared, view: int, used: Bools) -> Line:
 def _limits(trials: Compared, scale: Scale) -> Limits:
     scores, genuine = scale.score(scale.by_view(trials.distances, trials.letters)), trials.genuine
     reject = measured_cuts(-scores[genuine], trials.owners[genuine], trials.distinct[0])
+    others, groups, reaching = (
+        scores[~genuine],
+        trials.owners[~genuine] // _MOST_WRITERS,
+        1 - Policy().false_accept_rate,
+    )
+    # Accept moves up to hold in the worst group, since a user's pad and people are like one more.
+    excess = max(np.quantile(others[groups == each], reaching) for each in np.unique(groups)) - np.quantile(
+        others, reaching
+    )
+    accept = stranger_cuts(others, trials.owners[~genuine], trials.distinct[1])
     return Limits(
-        accept=stranger_cuts(scores[~genuine], trials.owners[~genuine], trials.distinct[1]),
+        accept=[(rate, round(cut + max(excess, 0), 4)) for rate, cut in accept],
         reject=[(rate, -cut) for rate, cut in reject],
     )
 
@@ -181,9 +206,24 @@ def _usable(by_amount: Sequence[Compared]) -> dict[float, Compared]:
     return found
 
 
-def levels_of(by_amount: Sequence[Compared], setting: Setting) -> dict[str, list[Level]]:
+def usual_of(by_amount: Sequence[Compared]) -> Usual:
+    own = joined(
+        [Compared._make([*(column[each.genuine] for column in each[:-1]), each.distinct]) for each in by_amount]
+    )
+    inverse, lines = 1 / own.amounts.ravel().astype(np.float64), []
+    for squares in own.lengths[:, :, 0].reshape(len(inverse), -1).T.astype(np.float64) ** 2:
+        lines.append(nnls(np.column_stack([1 / squares, inverse / squares]), np.ones(len(squares)))[0] + [1e-9, 0])
+    base, noise = np.transpose(lines).tolist()
+    both = np.sqrt(own.oddness(usual := Usual(base=base, noise=noise, limits=[])).prod(axis=0)).min(axis=1)
+    return usual.model_copy(update={"limits": (np.quantile(both, _FAMILIAR, axis=0) + 0.01).round(3).tolist()})
+
+
+def levels_of(by_amount: Sequence[Compared], setting: Setting) -> tuple[Usual, dict[str, list[Level]]]:
     """For each matcher. The trials are of writers whom no network, codebook or whitening has seen."""
     usable, features, found = _usable(by_amount), np.array(FEATURES[setting]), {}
+    usual = usual_of(list(usable.values()))
+    for letters, own in usable.items():
+        usable[letters] = own._replace(distances=usual.allowed_for(own.distances, *own.oddness(usual))[0])
     for matcher in (FUSED, *FEATURES[setting]):
         used = (features == matcher) | (matcher == FUSED)
         lines = [
@@ -191,7 +231,7 @@ def levels_of(by_amount: Sequence[Compared], setting: Setting) -> dict[str, list
             for letters, own in usable.items()
         ]
         found[matcher] = [
-            level.model_copy(update={"limits": {slant: _limits(own, Scale(lines, slant)) for slant in SLANTS}})
+            level.model_copy(update={"limits": {slant: _limits(own, Scale(lines, slant, usual)) for slant in SLANTS}})
             for level, own in zip(lines, usable.values(), strict=True)
         ]
-    return found
+    return usual, found

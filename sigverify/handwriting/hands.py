@@ -45,11 +45,15 @@ def rooted(tally: Any) -> Floats32:
     return np.asarray(roots / np.maximum(np.linalg.norm(roots, axis=-1, keepdims=True), 1e-9))
 
 
-def whitened(roots: Floats32, whitening: Floats32) -> Floats32:
-    """The first row of `whitening` is the mean. The others shrink the ways in which one person's writing varies."""
+def whitened(roots: Floats32, whitening: Floats32) -> tuple[Floats32, Floats32]:
+    """Which way they lie from the mean hand, and how far.
+
+    The first row of `whitening` is that mean. The others shrink the ways in which one person's writing varies.
+    """
     centred = roots - whitening[0]
     kept = centred - centred @ whitening[1:].T @ whitening[1:]
-    return np.asarray(kept / np.maximum(np.linalg.norm(kept, axis=-1, keepdims=True), 1e-9))
+    lengths = np.maximum(np.linalg.norm(kept, axis=-1), 1e-9)
+    return kept / lengths[..., None], lengths
 
 
 def by_view(views: Sequence[Mapping[str, Floats]]) -> Tallies:
@@ -59,6 +63,8 @@ def by_view(views: Sequence[Mapping[str, Floats]]) -> Tallies:
 class Hand(NamedTuple):
     letters: float
     lean: float
+    lengths: Floats
+    """By view and feature, how far it lies from the mean hand."""
     vectors: tuple[Floats32, ...]
     """For each feature, a row for each view."""
 
@@ -69,7 +75,10 @@ class Hand(NamedTuple):
         ).T
 
     def to_bytes(self) -> bytes:
-        return np.array([self.letters, self.lean], "<f8").tobytes() + np.hstack(self.vectors).astype("<f2").tobytes()
+        return (
+            np.array([self.letters, self.lean, *self.lengths.ravel()], "<f8").tobytes()
+            + np.hstack(self.vectors).astype("<f2").tobytes()
+        )
 
 
 class Describer:
@@ -91,26 +100,29 @@ class Describer:
         return by_view([page_tallies(each, self._networks["cnn"], books) for each in views])
 
     def hand(self, forms: "Sequence[Path | Page]", tallies: Sequence[Tallies], setting: Setting) -> Hand:
-        vectors = (
-            whitened(rooted(sum(each[name].sum(axis=1) for each in tallies)), self._arrays[f"{setting}/{name}"])
-            for name in FEATURES[setting]
+        roots = {name: rooted(sum(each[name].sum(axis=1) for each in tallies)) for name in FEATURES[setting]}
+        vectors, lengths = zip(
+            *(whitened(own, self._arrays[f"{setting}/{name}"]) for name, own in roots.items()), strict=True
         )
         letters = np.array([each.letters for each in forms])
         lean = letters @ [each.lean for each in forms] / letters.sum()
         # Rounded as a cache stores them, so that a score is the same with the cache and without.
         return Hand(
-            float(letters.sum()), float(lean), tuple(each.astype(np.float16).astype(np.float32) for each in vectors)
+            float(letters.sum()),
+            float(lean),
+            np.array(lengths, np.float64).T,
+            tuple(each.astype(np.float16).astype(np.float32) for each in vectors),
         )
 
     def cached(self, cache: bytes, setting: Setting) -> Hand | None:
         """None if `Hand.to_bytes` did not give it."""
         ends = np.cumsum([self._arrays[f"{setting}/{name}"].shape[1] for name in FEATURES[setting]])
-        if len(cache) != 16 + 4 * ends[-1]:
+        start = 16 + 16 * len(ends)
+        if len(cache) != start + 4 * ends[-1]:
             return None
-        (letters, lean), rows = (
-            np.frombuffer(cache[:16], "<f8").tolist(),
-            np.frombuffer(cache[16:], "<f2").reshape(2, -1),
-        )
+        numbers, rows = np.frombuffer(cache[:start], "<f8"), np.frombuffer(cache[start:], "<f2").reshape(2, -1)
         vectors = tuple(np.ascontiguousarray(each, np.float32) for each in np.split(rows, ends[:-1], axis=1))
-        sound = 0 < letters < np.inf and all(((each**2).sum(axis=1) < 1.01).all() for each in vectors)
-        return Hand(letters, lean, vectors) if sound else None
+        (letters, lean), lengths = numbers[:2].tolist(), numbers[2:].reshape(2, -1)
+        sound = 0 < letters < 1e9 and ((lengths > 0) & (lengths < 9)).all()
+        unit = all(((each**2).sum(axis=1) < 1.01).all() for each in vectors)
+        return Hand(letters, lean, lengths, vectors) if sound and unit else None

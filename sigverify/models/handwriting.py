@@ -13,7 +13,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 from sigverify.core.arrays import Floats, Floats32
 from sigverify.core.errors import ModelError
 from sigverify.core.policy import Policy
-from sigverify.handwriting.hands import AS_WRITTEN, FEATURES, UPRIGHT, Describer, Setting
+from sigverify.handwriting.hands import AS_WRITTEN, FEATURES, UPRIGHT, Describer, Hand, Setting
 from sigverify.models import folders
 from sigverify.models.card import handwriting_card_of
 from sigverify.models.schema import MANIFEST_FILE, Cuts, Strict, TrainingCorpus
@@ -46,6 +46,27 @@ class Level(Strict):
     limits: dict[Slant, Limits]
 
 
+class Usual(Strict):
+    """How far writing lies from the mean hand, by feature. The square of that is `base + noise / letters`."""
+
+    base: list[PositiveFloat]
+    noise: list[NonNegativeFloat]
+    limits: list[PositiveFloat]
+    """Two samples whose oddness is above one of these are unlike what the thresholds were fitted on."""
+
+    def oddness(self, lengths: Any, letters: Any) -> Any:
+        """1 for usual writing. `lengths` are by view and feature, after any axes that `letters` has."""
+        return lengths / np.sqrt(self.base + np.divide(self.noise, np.asarray(letters)[..., None, None]))
+
+    def allowed_for(self, distances: Any, first: Any, second: Any) -> tuple[Any, Any]:
+        """The distances given both sides' oddness, and whether the pair is unfamiliar.
+
+        Another pad or script moves everyone the same way from the mean, which makes strangers look alike.
+        """
+        both = np.sqrt(first * second)
+        return distances * np.maximum(both, 1), (both.min(axis=-2) > self.limits).any(axis=-1)
+
+
 class HandwritingManifest(Strict):
     kind: Literal["handwriting"] = "handwriting"
     format_version: Literal[1] = 1
@@ -55,6 +76,7 @@ class HandwritingManifest(Strict):
     seed: int
     training_data: list[TrainingCorpus]
     error_rates: dict[str, dict[str, float]] = Field(default_factory=dict)
+    usual: dict[Setting, Usual]
     levels: dict[Setting, dict[str, list[Level]]]
     """By setting and matcher, in rising order."""
 
@@ -105,9 +127,11 @@ class HandwritingBundle:
         if not offered.get(matcher):
             raise ModelError("unknown_matcher", f"For {_medium(setting)}, choose a matcher from: {', '.join(offered)}.")
         shapes = {(len(view.weights), slant in level.limits) for level in offered[matcher] for view in level.views}
-        if shapes != {(len(FEATURES[setting]), True)}:
+        usual = self.manifest.usual.get(setting)
+        shapes |= {(len(each), True) for each in dict(usual or {}).values()}
+        if usual is None or shapes != {(len(FEATURES[setting]), True)}:
             raise ModelError("damaged", "The bundle is damaged: its tables do not fit its features.")
-        return Scale(offered[matcher], slant)
+        return Scale(offered[matcher], slant, usual)
 
 
 def _medium(setting: Setting) -> str:
@@ -127,6 +151,14 @@ def letters_between(first: Any, second: Any) -> Any:
 class Scale(NamedTuple):
     levels: Sequence[Level]
     slant: Slant
+    usual: Usual
+
+    def weighed(self, first: Hand, second: Hand) -> tuple[Floats, float, bool]:
+        """The score of each view, the letters between the two, and whether they are unfamiliar."""
+        odd = (self.usual.oddness(each.lengths, each.letters) for each in (first, second))
+        distances, unfamiliar = self.usual.allowed_for(first.distances(second), *odd)
+        letters = letters_between(first.letters, second.letters)
+        return self.by_view(distances, letters), letters, bool(unfamiliar)
 
     def _shares(self, letters: Any) -> Floats:
         """Of each level, along a new last axis."""

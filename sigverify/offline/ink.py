@@ -12,6 +12,7 @@ from sigverify.offline.cleaning import signature_in
 from sigverify.offline.framing import Framed, framed
 from sigverify.offline.matcher import Described
 from sigverify.offline.paper import flattened
+from sigverify.offline.widening import widened
 from sigverify.render.ink import draw_on_paper
 
 
@@ -24,6 +25,17 @@ class Ink(NamedTuple):
     frame: Framed
     described: dict[str, Described]
     """By the matcher that did it."""
+
+    @property
+    def picture(self) -> tuple[Pixels, Framed]:
+        return self.mask, self.frame
+
+    @property
+    def enlarged(self) -> float:
+        return max(max(self.darkness.shape) / max(self.sample.pixels.shape), 1) if isinstance(self.sample, Scan) else 1
+
+    def wider(self, reach: int) -> "Ink":
+        return Ink(self.sample, self.darkness, *widened(self.mask, reach), {}) if reach else self
 
     def on_white(self) -> Scan:
         """What a template keeps. It is small, and still holds the ink's tones and any lines for a later model."""

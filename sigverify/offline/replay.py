@@ -15,6 +15,7 @@ from sigverify.dtw.compiling import kernel
 from sigverify.offline.framing import HEIGHT, WIDTH, Framed
 
 _FLOOR = 1.6  # In pixels of the finer frame. Fresh signatures lie about 3 apart, and copies under 1.
+_FLOOR_IF_COARSE, _COARSE_PIXELS = 1.8, (1.3, 1.9)  # Where an image's own pixels are this large, a copy strays more.
 _FINER, _SKETCH_UNIT = 2, 16
 _FARTHEST = 6.0
 _ROUNDS, _ROUNDS_OF_GRACE = 14, 5
@@ -93,7 +94,8 @@ def residuals(frame: Framed, sketches: bytes) -> Floats:
     return _residuals(_gaps(frame), points)
 
 
-def find_original(frame: Framed, sketches: bytes) -> int | None:
-    """Which of the joined `sketches` it is a copy of, if any."""
-    found = residuals(frame, sketches)
-    return int(found.argmin()) if found.min(initial=_FLOOR) < _FLOOR else None
+def find_original(frame: Framed, sketches: bytes, enlarged: float = 1.0) -> int | None:
+    """Which of the joined `sketches` it is a copy of, if any. `enlarged` is how much the image was, before framing."""
+    pixel = _FINER * enlarged * np.sqrt(np.linalg.det(frame.to_frame[:, :2]))
+    found, floor = residuals(frame, sketches), np.interp(pixel, _COARSE_PIXELS, (_FLOOR, _FLOOR_IF_COARSE))
+    return int(found.argmin()) if found.min(initial=floor) < floor else None

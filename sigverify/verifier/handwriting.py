@@ -17,7 +17,7 @@ from sigverify.core.scan import Scan
 from sigverify.core.template import Template
 from sigverify.handwriting import copies
 from sigverify.handwriting.hands import AS_WRITTEN, FEATURES, UPRIGHT, Hand, Setting, Tallies, form_of
-from sigverify.models.handwriting import HandwritingBundle, Scale, Slant, letters_between
+from sigverify.models.handwriting import HandwritingBundle, Scale, Slant
 from sigverify.models.matchers import check_known
 from sigverify.verifier import reasons
 from sigverify.verifier.benches import Facing
@@ -32,6 +32,7 @@ _NO_IMITATORS = Reason(
     "not_calibrated_for_imitation", "The score weighs this writer against others writing naturally, not imitators."
 )
 _ONLY_UPRIGHT = Reason("slant_changed", "It matches only once both are set upright. The slant may be a disguise.")
+_UNFAMILIAR = Reason("unfamiliar_writing", "Both are unlike any writing that the model knows, so a person must decide.")
 _SHORT_PROBE = Reason("little_writing", "There is little writing to go on. More would give a surer answer.")
 _SHORT_TEMPLATE = Reason("little_writing", "Little writing was enrolled. Twenty words or four lines are advised.")
 
@@ -146,9 +147,7 @@ class HandwritingBench:
 
     def _score(self, first: Hand, second: Hand, setting: Setting) -> float:
         scale = self._scale(setting)
-        return float(
-            scale.score(scale.by_view(first.distances(second), letters_between(first.letters, second.letters)))
-        )
+        return float(scale.score(scale.weighed(first, second)[0]))
 
     def misfits(self, prepared: Sequence[Writing]) -> list[int]:
         """Those that are surely in another hand than the rest of their kind."""
@@ -208,15 +207,14 @@ class HandwritingBench:
     def assess(self, template: Template, prepared: Writing, policy: Policy) -> Assessment:
         setting, condition, references = self._meeting(template, prepared)
         scale, enrolled, probe = self._scale(setting), self._enrolled(template, setting), self._probe(prepared, setting)
-        letters = letters_between(enrolled.letters, probe.letters)
-        views, cuts = (
-            scale.by_view(enrolled.distances(probe), letters),
-            Thresholds(*map(float, scale.thresholds(letters, policy))),
-        )
+        views, letters, unfamiliar = scale.weighed(enrolled, probe)
+        cuts = Thresholds(*map(float, scale.thresholds(letters, policy)))
         score, why = float(scale.score(views)), [_NO_IMITATORS]
         why += [reasons.OF_CONDITION[condition]] if condition in reasons.OF_CONDITION else []
         if condition is Condition.PEN_AGAINST_SCAN or _by_hand([*references, *prepared.samples]):
             cuts, why = Thresholds(None, None), [*why, reasons.NOT_CALIBRATED]
+        elif unfamiliar:
+            cuts, why = Thresholds(None, cuts.reject), [*why, _UNFAMILIAR]
         elif abs(math.atan(enrolled.lean) - math.atan(probe.lean)) >= _OTHER_SLANT and self._matches_only_upright(
             scale, views, letters, policy
         ):

@@ -23,6 +23,7 @@ from sigverify.offline.consistency import caution_of, complexity_of, longest_lin
 from sigverify.offline.explanations import explain, marked
 from sigverify.offline.ink import Ink, ink_of
 from sigverify.offline.matcher import DISTANCE_NAMES, Described, ScanMatcher, State, cache_of, gist_of, state_in
+from sigverify.offline.widening import boldness_of, reach_for
 from sigverify.online.conditions import SHAPE, Case
 from sigverify.online.consistency import Consistency, outside_largest_group, rating_of
 from sigverify.verifier import reasons
@@ -48,6 +49,16 @@ def _ink_in(reference: Reference) -> Ink:
         ) from None
 
 
+def _inks_in(template: Template) -> list[Ink]:
+    if Ink not in template.workspace:
+        template.workspace[Ink] = list(map(_ink_in, template.references))
+    return template.workspace[Ink]  # type: ignore[no-any-return]
+
+
+def _as_bold(ink: Ink, boldness: float) -> Ink:
+    return ink if isinstance(ink.sample, Scan) else ink.wider(reach_for([ink.picture], boldness))
+
+
 class PaperJudge:
     def __init__(self, bundle: Bundle) -> None:
         if bundle.manifest.scans is None:
@@ -70,13 +81,15 @@ class PaperJudge:
         return replay.sketch_of(prepared.frame)
 
     def find_original(self, prepared: Ink, sketches: bytes) -> int | None:
-        return replay.find_original(prepared.frame, sketches)
+        return replay.find_original(prepared.frame, sketches, prepared.enlarged)
 
     def is_copy(self, template: Template, prepared: Ink, seen: Sequence[bytes]) -> bool:
         known = self._panel(template).sketches + joined_sketches([*template.remembered, *seen], of_scans=True)
         return self.find_original(prepared, known) is not None
 
     def misfits(self, prepared: Sequence[Ink]) -> list[int]:
+        if scans := [each.picture for each in prepared if isinstance(each.sample, Scan)]:
+            prepared = [_as_bold(each, boldness_of(scans)) for each in prepared]
         apart = self._matcher.enroll([each.frame for each in prepared]).apart
         return outside_largest_group(
             apart, longest_link_among(apart, self._tables.usual_spread, self._tables.longest_link)
@@ -104,9 +117,22 @@ class PaperJudge:
                 sketches = joined_sketches([each.sketch for each in template.references], of_scans=True)
                 panel = self._panel_of(state, cache[0] / 255, sketches)
             else:
-                panel = self._built(list(map(_ink_in, template.references)))
+                panel = self._built(_inks_in(template))
             template.workspace[self._matcher.id] = panel
         return panel
+
+    def _meeting(self, template: Template, ink: Ink) -> tuple[_Panel, Ink]:
+        """With whichever side is a recording drawn as boldly as the other."""
+        if not isinstance(ink.sample, Scan):
+            return self._panel(template), _as_bold(ink, boldness_of(each.picture for each in _inks_in(template)))
+        if isinstance(template.references[0].sample, Scan):
+            return self._panel(template), ink
+        reach = reach_for((each.picture for each in _inks_in(template)), boldness_of([ink.picture]))
+        if (self._matcher.id, reach) not in template.workspace:
+            template.workspace[self._matcher.id, reach] = self._built(
+                [each.wider(reach) for each in _inks_in(template)]
+            )
+        return template.workspace[self._matcher.id, reach], ink
 
     def appraise(self, ids: list[str], prepared: list[Ink]) -> tuple[Rating, dict[str, bytes]]:
         panel = self._built(prepared)
@@ -125,16 +151,13 @@ class PaperJudge:
         return Case(condition, condition.value, SHAPE, len(template.references))
 
     def distances(self, template: Template, prepared: Ink) -> tuple[Case, Floats, float]:
-        panel = self._panel(template)
+        panel, prepared = self._meeting(template, prepared)
         comparison, _ = self._matcher.compare(panel.state, self._described(prepared))
         return self._case(template, prepared), comparison.distances, panel.caution
 
     def assess(self, template: Template, prepared: Ink, policy: Policy) -> Assessment:
-        panel, case, probe = (
-            self._panel(template),
-            self._case(template, prepared),
-            self._described(prepared),
-        )
+        panel, prepared = self._meeting(template, prepared)
+        case, probe = self._case(template, prepared), self._described(prepared)
         (distances, nearest), pair = self._matcher.compare(panel.state, probe)
         scorer, spread, reference = self._scorer(case, policy), panel.consistency.spread, template.references[nearest]
         accept = None if scorer.accept is None else scorer.accept + scorer.gain * panel.caution

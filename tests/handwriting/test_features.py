@@ -46,7 +46,8 @@ def test_vlad_sums_the_offsets_from_the_nearest_centre():
 
 def test_whitening_centres_and_shrinks():
     whitening = np.float32([[1, 1], [0.75**0.5, 0]])
-    assert whitened(np.float32([13, 5]), whitening) == pytest.approx([0.6, 0.8])
+    direction, length = whitened(np.float32([13, 5]), whitening)
+    assert [*direction, length] == pytest.approx([0.6, 0.8, 5])
 
 
 def test_a_path_is_measured_in_its_own_strokes():

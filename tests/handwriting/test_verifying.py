@@ -68,6 +68,16 @@ def test_what_was_never_calibrated_gets_review(hand_verifier, hand_template, han
     assert result.score > hand_verifier.verify(on_paper, OTHER.words(10)).score + 1
 
 
+def test_strangers_in_a_script_that_it_never_met_are_not_accepted(hand_verifier, real_scan):
+    def page(writer):
+        lines = [sv.read(real_scan(f"H-S-{writer}-G-{number:02}.tif")).pixels for number in range(1, 7)]
+        return sv.Scan(np.vstack([each[:, : min(own.shape[1] for own in lines)] for each in lines]))
+
+    template = hand_verifier.enroll([page(1)])
+    results = [hand_verifier.verify(template, page(writer)) for writer in (2, 3, 4, 5)]
+    assert [(each.thresholds.accept, codes(each)[-1]) for each in results] == [(None, "unfamiliar_writing")] * 4
+
+
 def test_a_changed_slant_is_seen_through_and_named(hand_verifier, page_template, real_page):
     probe = sv.correct_slant(real_page(1, 2), 25)
     result = hand_verifier.verify(page_template, probe)

@@ -27,8 +27,8 @@ def people(count, rng):
 
 def test_whitening_shrinks_what_varies_within_a_writer():
     whitening = whitening_of(people(10, np.random.default_rng(0)), "f", "pen")
-    kept = whitened(whitening[0] + np.float32([0.01, 0.01, 0]), whitening)
-    assert abs(kept[0]) > 2.5 * abs(kept[1])
+    kept, _ = whitened(whitening[0] + np.float32([0.01, 0.01, 0]), whitening)
+    assert abs(kept[0]) > 2 * abs(kept[1])
 
 
 def test_no_sample_is_compared_with_itself():

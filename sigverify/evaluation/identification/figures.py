@@ -21,6 +21,7 @@ class Scores(NamedTuple):
 
     scores: Floats
     letters: Floats
+    unfamiliar: Bools
     kept: Bools
     """False where a sample would face itself."""
     writers: Ints
@@ -92,7 +93,7 @@ def brief_of(table: Scores) -> Brief:
 
 def accepted_among(table: Scores, scale: Scale, policy: Policy) -> Bools:
     """As a gallery of these templates would decide."""
-    accepted = table.scores >= scale.thresholds(table.letters, policy)[0]
+    accepted = np.asarray((table.scores >= scale.thresholds(table.letters, policy)[0]) & ~table.unfamiliar)
     for place in zip(*np.nonzero(accepted), strict=True) if len(table.claimed) > 1 else ():
         cut, supported = cut_among(scale.strangers(table.letters[place]), policy.false_accept_rate, len(table.claimed))
         accepted[place] = supported and table.scores[place] >= cut
@@ -104,7 +105,12 @@ def _halves(table: Scores, searches: list[tuple[list[int], list[int]]]) -> Itera
         for half in filter(None, (templates[::2], templates[1::2])):
             part = np.ix_(probes, half)
             yield Scores(
-                table.scores[part], table.letters[part], table.kept[part], table.writers[probes], table.claimed[half]
+                table.scores[part],
+                table.letters[part],
+                table.unfamiliar[part],
+                table.kept[part],
+                table.writers[probes],
+                table.claimed[half],
             )
 
 
@@ -140,6 +146,7 @@ def figures_of(
     weights, sides = counts[:, table.writers], {"genuine": table.genuine, "other": table.strangers}
     owners = np.concatenate([table.writers[np.nonzero(side)[0]] for side in sides.values()])
     accept, reject = scale.thresholds(table.letters, policy)
+    accept = np.where(table.unfamiliar, np.inf, accept)
     outcomes = {
         "accept": table.scores >= accept,
         "review": (table.scores < accept) & (table.scores >= reject),

@@ -168,10 +168,22 @@ def _figures(
     kept = ~np.eye(len(probes), dtype=bool) if task.probes is task.templates else np.ones(letters.shape, bool)
     writers, claimed = (np.array([each.writer for each in side]) for side in (task.probes, task.templates))
 
+    usual = bundle.scale(setting, options.matcher, options.slant).usual
+    odd = [
+        np.array([usual.oddness(each.lengths, each.letters) for each in side], np.float32)
+        for side in (probes, templates)
+    ]
+    distances, unfamiliar = usual.allowed_for(distances, odd[0][:, None], odd[1])
+
     def scored(matcher: str, slant: Slant) -> Scores:
         scale = bundle.scale(setting, matcher, slant)
         return Scores(
-            np.where(usable, scale.score(scale.by_view(distances, letters)), -np.inf), letters, kept, writers, claimed
+            np.where(usable, scale.score(scale.by_view(distances, letters)), -np.inf),
+            letters,
+            unfamiliar,
+            kept,
+            writers,
+            claimed,
         )
 
     chosen = options.matcher, options.slant

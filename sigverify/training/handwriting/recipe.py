@@ -23,7 +23,7 @@ from sigverify.fitting.folds import FOLDS
 from sigverify.fitting.provenance import described
 from sigverify.handwriting.hands import FEATURES, Describer, Setting
 from sigverify.handwriting.page_features import descriptors, projected
-from sigverify.models.handwriting import HandwritingBundle, HandwritingManifest, Level
+from sigverify.models.handwriting import HandwritingBundle, HandwritingManifest, Level, Usual
 from sigverify.training.checkpoints import Checkpoints, damaged
 from sigverify.training.handwriting import learning
 from sigverify.training.handwriting.material import Model, Penman, penmen_in, tallied
@@ -163,20 +163,22 @@ class HandwritingRun:
             for number in range(len(stored) // len(fields))
         ]
 
-    def _levels(self, group: Group) -> Iterator[tuple[Setting, dict[str, list[Level]]]]:
+    def _levels(self, group: Group) -> Iterator[tuple[Setting, tuple[Usual, dict[str, list[Level]]]]]:
         for setting in _SETTINGS[_network_for(group)]:
             if parts := list(filter(None, (self._compared(*split, setting) for split in _splits(group)))):
                 yield setting, hands.levels_of(list(map(hands.joined, zip(*parts, strict=True))), setting)
 
     def _bundle(self, name: str, groups: Sequence[Group]) -> HandwritingBundle:
         models = list(map(self._model, groups))
+        fitted = dict(each for group in groups for each in self._levels(group))
         manifest = HandwritingManifest(
             name=name,
             matcher=Describer.KIND,
             networks=list(map(_network_for, groups)),
             seed=self._seed,
             training_data=described(self._catalog.corpora, {each.who.key for group in groups for each in group}),
-            levels=dict(level for group in groups for level in self._levels(group)),
+            usual={setting: usual for setting, (usual, _) in fitted.items()},
+            levels={setting: levels for setting, (_, levels) in fitted.items()},
         )
         networks, arrays = (dict(collections.ChainMap(*column)) for column in zip(*models, strict=True))
         return HandwritingBundle.of(manifest, networks, dict(sorted(arrays.items())))

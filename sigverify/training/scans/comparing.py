@@ -7,10 +7,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.sparse.csgraph import minimum_spanning_tree
 
+from sigverify.core.arrays import Floats, Pixels
 from sigverify.core.network import Network
 from sigverify.fitting.scans import Compared
 from sigverify.offline.consistency import complexity_of
+from sigverify.offline.framing import Framed
 from sigverify.offline.matcher import Described, Pair, ScanMatcher, distances_of, paired, state_of
+from sigverify.offline.widening import boldness_of, reach_for, widened
 from sigverify.training.scans.material import Cleaned, Penman
 
 _COUNTS = (1, 1, 1, 2, 2, 3, 3, 5, 5, 10)
@@ -40,35 +43,40 @@ def compare(job: Job) -> list[Compared]:
     genuine, forged = _spread_out(penman.genuines, _MOST_GENUINES), _spread_out(penman.forgeries, _MOST_FORGERIES)
 
     @functools.cache
-    def described(sample: Cleaned) -> tuple[Described, float]:
-        return _matcher(job.network).describe(frame := sample.frame), complexity_of(frame)
+    def picture(sample: Cleaned) -> tuple[Pixels, Framed]:
+        return sample.mask, sample.frame
 
     @functools.cache
-    def pair(probe: Cleaned, reference: Cleaned) -> Pair:
-        return paired(described(probe)[0], described(reference)[0])
+    def described(sample: Cleaned, reach: int) -> tuple[Described, float]:
+        frame = widened(sample.mask, reach)[1] if reach else picture(sample)[1]
+        return _matcher(job.network).describe(frame), complexity_of(frame)
+
+    @functools.cache
+    def pair(probe: Cleaned, reference: Cleaned, reach: int) -> Pair:
+        return paired(described(probe, 0)[0], described(reference, reach)[0])
 
     def against(references: list[Cleaned], condition: Literal["scan", "pen_against_scan"]) -> Iterator[Compared]:
-        state = state_of([described(each)[0] for each in references])
-        about = (
-            state.spreads[0],
-            float(minimum_spanning_tree(state.apart).max()),
-            float(np.mean([described(each)[1] for each in references])),
-        )
-        used = (
-            references
-            if condition == "scan"
-            else [each for each in genuine if each.act in {own.act for own in references}]
-        )
+        if condition == "scan":
+            used, drawn = references, []
+        else:
+            used = [each for each in genuine if each.act in {own.act for own in references}]
+            drawn = list(map(picture, references))
         labelled = {
             "genuine": [each for each in genuine if each not in used],
             "skilled": forged,
             "random": job.strangers,
         }
+        state = functools.cache(lambda reach: state_of([described(each, reach)[0] for each in references]))
+
+        def distances(probe: Cleaned) -> Floats:
+            reach = reach_for(drawn, boldness_of([picture(probe)])) if drawn else 0
+            pairs = [pair(probe, own, reach) for own in references]
+            return distances_of(state(reach), described(probe, 0)[0], pairs).distances
+
+        complexity = float(np.mean([described(each, 0)[1] for each in references]))
+        about = state(0).spreads[0], float(minimum_spanning_tree(state(0).apart).max()), complexity
         for label, probes in labelled.items():
-            if rows := [
-                distances_of(state, described(each)[0], [pair(each, own) for own in references]).distances
-                for each in probes
-            ]:
+            if rows := list(map(distances, probes)):
                 yield Compared(penman.corpus, penman.key, condition, len(references), label, *about, np.array(rows))
 
     found: list[Compared] = []
