@@ -95,7 +95,7 @@ class Gallery:
             blob = self._store.template(id)
         if blob is None:
             raise GalleryError("changed", f"Someone else has removed {id!r} from the file. Open the gallery again.")
-        return Template.from_bytes(blob, key=self._key, context=self._context(f"template/{id}"))
+        return self._opened(id, blob)
 
     def add(self, id: str, template: Template, *, search: bool = True) -> list[Candidate]:
         """Gives those who seem to be the same person, and warns of them. A bulk load can skip that `search`."""
@@ -144,8 +144,11 @@ class Gallery:
                 (self._indexes[name], shortened(query)) for name, query in queries.items() if name in self._indexes
             ]
             searched = sum(len(index) for index, _ in indexes)
-            templates = {id: self[id] for index, query in indexes for id in index.nearest(query, count)}
-        weighed = {id: self.verifier.weigh(template, prepared, policy) for id, template in templates.items()}
+            blobs = {id: self._store.template(id) for index, query in indexes for id in index.nearest(query, count)}
+        # Another program may have removed some from the file.
+        weighed = {
+            id: self.verifier.weigh(self._opened(id, blob), prepared, policy) for id, blob in blobs.items() if blob
+        }
         rate = (policy or Policy()).false_accept_rate
         found = [candidate_of(id, *own, rate, searched) for id, own in weighed.items()]
         return sorted(found, key=lambda each: (-each[0].score, each[0].id))
@@ -194,6 +197,9 @@ class Gallery:
                 self._indexes[name] = Index(len(vector))
             self._indexes[name].put(id, vector)
         self._ids[id] = None
+
+    def _opened(self, id: str, blob: bytes) -> Template:
+        return Template.from_bytes(blob, key=self._key, context=self._context(f"template/{id}"))
 
     def _stored(self, id: str, template: Template) -> bytes:
         return template.to_bytes(key=self._key, context=self._context(f"template/{id}"))

@@ -34,6 +34,8 @@ def _reported(path: Path | None) -> Iterator[None]:
         yield
     except sqlite3.OperationalError as error:
         raise GalleryError("file_error", f"{path or 'The temporary folder'}: {error}.") from None
+    except OSError as error:
+        raise GalleryError("file_error", f"{path}: {error.strerror}.") from None
     except (sqlite3.DatabaseError, TypeError, ValueError):
         raise GalleryError("damaged", f"{path} is damaged, or is not a gallery.") from None
 

@@ -186,6 +186,10 @@ class Scale(NamedTuple):
         # Evidence that speaks for another writer is never accepted.
         return np.maximum(accept, reject).clip(0), np.minimum(accept, reject)
 
+    def lowest_genuine(self, letters: float) -> float:
+        """The score under which the fewest genuine samples fell that the data can count."""
+        return float(self._shares(letters) @ [level.limits[self.slant].reject[0][1] for level in self.levels])
+
     def strangers(self, letters: float) -> Cuts:
         shares = self._shares(letters)
         near = [level.limits[self.slant].accept for level, share in zip(self.levels, shares, strict=True) if share]

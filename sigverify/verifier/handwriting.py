@@ -24,7 +24,7 @@ from sigverify.verifier.benches import Facing
 from sigverify.verifier.judging import Assessment, Vectors
 
 _AMPLE, _LITTLE = 150, 60
-_SURELY_ANOTHER = -4.0
+_LIKELY_ANOTHER = -1.0
 _OTHER_SLANT = math.radians(8)
 _CONDITIONS: dict[Setting, Condition] = {"pen": Condition.PEN, "untimed": Condition.UNTIMED, "scan": Condition.SCAN}
 
@@ -145,19 +145,20 @@ class HandwritingBench:
             prepared.known[self._id, setting, Hand] = self._hand([prepared], setting)
         return prepared.known[self._id, setting, Hand]  # type: ignore[no-any-return]
 
-    def _score(self, first: Hand, second: Hand, setting: Setting) -> float:
-        scale = self._scale(setting)
-        return float(scale.score(scale.weighed(first, second)[0]))
+    def _fits(self, sample: Writing, rest: Sequence[Writing]) -> bool:
+        scale = self._scale(setting := sample.setting)
+        views, letters, _ = scale.weighed(self._hand([sample], setting), self._hand(rest, setting))
+        # Among more samples, the worst genuine one is worse.
+        return bool(
+            scale.score(views) >= min(scale.lowest_genuine(letters), _LIKELY_ANOTHER) - math.log10(len(rest)) / 2
+        )
 
     def misfits(self, prepared: Sequence[Writing]) -> list[int]:
-        """Those that are surely in another hand than the rest of their kind."""
-        outside = []
-        for position, each in enumerate(prepared):
-            rest = [other for other in prepared if other is not each and other.setting == each.setting]
-            hands = (self._hand(side, each.setting) for side in ([each], rest))
-            if rest and self._score(next(hands), next(hands), each.setting) < _SURELY_ANOTHER:
-                outside.append(position)
-        return outside
+        """Those that are in another hand than the rest of their kind."""
+        rests = (
+            [other for other in prepared if other is not each and other.setting == each.setting] for each in prepared
+        )
+        return [position for position, rest in enumerate(rests) if rest and not self._fits(prepared[position], rest)]
 
     def _cache_name(self, ids: Sequence[str], setting: Setting) -> str:
         return f"{self._id}/{setting}/{','.join(ids)}"
