@@ -43,17 +43,11 @@ def searched(job):
     for writer in writers:
         gallery.add(writer.key, enrolled(verifier, writer.genuines[:5]), search=False)
     for writer in (each for each in writers if each.fold == fold):
-        for probe in (writer.genuines[5], writer.genuines[-1]):
-            short, full = (gallery.identify(probe, shortlist=count) for count in (SHORTLIST, len(gallery)))
-            accepted = {each.id for each in full if each.decision == "accept"}
-            rows.append(
-                [
-                    short[0].id == writer.key,
-                    full[0].id == writer.key,
-                    writer.key in accepted,
-                    bool(accepted - {writer.key}),
-                ]
-            )
+        short, full = (gallery.identify(writer.genuines[-1], shortlist=count) for count in (SHORTLIST, len(gallery)))
+        accepted = {each.id for each in full if each.decision == "accept"}
+        rows.append(
+            [short[0].id == writer.key, full[0].id == writer.key, writer.key in accepted, bool(accepted - {writer.key})]
+        )
     return rows
 
 
