@@ -69,7 +69,10 @@ def slant_rows(name, catalog, bundle, shears):
     for words, shear in shears.items():
         variants = figures(catalog, bundle, shear).variants
         before, after = usual.variants["slant keep"].top_1, variants["slant keep"].top_1
-        recovered = 100 * (variants["slant either"].top_1 - after) / (before - after)
+        recovered = ", ".join(
+            f"{100 * (variants[f'slant {each}'].top_1 - after) / (before - after):.0f}"
+            for each in ("correct", "either")
+        )
         yield [
             name,
             words,
@@ -102,7 +105,7 @@ if __name__ == "__main__":
     rows = [row for name, own in labs.items() for row in slant_rows(name, *own, shears)]
     for name in ("icdar2013-experimental", "icdar2013-benchmarking"):
         rows += slant_rows(name, only(catalog, name), shipped, {"either way": leaning_either_way})
-    print_table("Top-1 / mAP %", ["", "Shear", *SLANTS, "Recovered %"], rows)
+    print_table("Top-1 / mAP %", ["", "Shear", *SLANTS, "Recovered %: correct, either"], rows)
 
     cases = [(name, own, each) for name, own in labs.items() for each in (without_timing, on_a_slower_pad)]
     cases += [("pages", some_pages, each) for each in (None, at_150_dpi, on_ruled_paper, in_a_wider_pen)]

@@ -58,7 +58,7 @@ def evaluate(
     handwriting: Annotated[
         bool, typer.Option("--handwriting", help="Identify the writers of free handwriting, from a folder for each.")
     ] = False,
-    slant: options.SlantName = "either",
+    slant: options.SlantName = None,
     shear: Annotated[
         float, typer.Option(min=-60, max=60, help="For handwriting: lean each probe to the right by so many degrees.")
     ] = 0,
@@ -96,7 +96,7 @@ def evaluate(
         evaluate_handwriting(catalog.whole() if strict else catalog, fitting, chosen, shear, workers, html, as_json)
         return
     clashes = {
-        "--slant and --shear go with handwriting.": shear or slant != "either",
+        "--slant and --shear go with handwriting.": shear or slant,
         "--save-bundle goes with --refit, and not with --matcher.": save_bundle and (not refit or matcher != "fused"),
         "With --refit, name the --bundle whose networks to keep.": refit
         and not bundle

@@ -20,7 +20,7 @@ GalleryFile = Annotated[Path, typer.Argument(metavar="GALLERY", help="What `sigv
 gallery_commands = typer.Typer(no_args_is_help=True, help="Keep many people's templates in one file, for identify.")
 
 
-def _opened(path: Path, bundle: str, key: bytes | None, matcher: str = "fused", slant: str = "either") -> "Gallery":
+def _opened(path: Path, bundle: str, key: bytes | None, matcher: str = "fused", slant: str | None = None) -> "Gallery":
     from sigverify.gallery import Gallery
     from sigverify.gallery.store import about_of
 
@@ -41,7 +41,7 @@ def identify(
     policy_json: options.PolicyJson = None,
     bundle: options.BundleName = "default",
     matcher: options.MatcherName = "fused",
-    slant: options.SlantName = "either",
+    slant: options.SlantName = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Find who in a gallery made a sample. Exits as verify does, by the best decision among the candidates."""

@@ -25,7 +25,9 @@ BundleName = Annotated[str, typer.Option("--bundle", help="A shipped bundle's na
 MatcherName = Annotated[
     str, typer.Option("--matcher", help="fused, or one alone, such as dtw, blstm, gru, siamese or hinge.")
 ]
-SlantName = Annotated[str, typer.Option("--slant", help="For handwriting: keep it, correct it, or allow for either.")]
+SlantName = Annotated[
+    str | None, typer.Option("--slant", help="For handwriting: keep it, correct it, or allow for either.")
+]
 CorpusPaths = Annotated[
     list[Path], typer.Argument(help="A published corpus's folder or archive, a folder for each writer, or a manifest.")
 ]
@@ -130,7 +132,7 @@ def announce_compiling() -> None:
     before_first_compile(lambda: note("Compiling the kernels for this machine. Later runs reuse them and start fast."))
 
 
-def load_verifier(bundle: str, matcher: str = "fused", slant: Any = "either", kind: str = "signature") -> "Verifier":
+def load_verifier(bundle: str, matcher: str = "fused", slant: Any = None, kind: str = "signature") -> "Verifier":
     """Each `kind` of template has its own default bundle."""
     # Imported late, so that help and errors in the arguments do not wait for numba.
     from sigverify.verifier import Verifier

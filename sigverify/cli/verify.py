@@ -50,7 +50,7 @@ def verify(
     policy_json: options.PolicyJson = None,
     bundle: options.BundleName = "default",
     matcher: options.MatcherName = "fused",
-    slant: options.SlantName = "either",
+    slant: options.SlantName = None,
     batch: Annotated[
         Path | None, typer.Option(help="Check each row of this CSV file, with columns template and sample.")
     ] = None,
@@ -63,7 +63,7 @@ def verify(
 ) -> None:
     """Check a sample against a template. Exits 0 for accept, 1 for reject, 3 for review and 2 for any error."""
     key, policy = options.key_in(key_file), options.policy_from(policy_json)
-    if batch is not None and not (template_file or update or plot or page or box or slant != "either"):
+    if batch is not None and not (template_file or update or plot or page or box or slant):
         with needing_extra("verify --batch", "eval"):
             from sigverify.cli.batch import verify_batch
             from sigverify.evaluation.batch import Settings

@@ -2,13 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from sigverify.core.policy import Policy
 from sigverify.models.schema import Manifest, TrainingCorpus
-
-if TYPE_CHECKING:
-    from sigverify.models.handwriting import HandwritingManifest
 
 HANDWRITING_LIMITS = (
     "It weighs the same writer against another who writes naturally. It is not calibrated against imitators.",
@@ -78,13 +74,19 @@ def card_of(bundle_id: str, manifest: Manifest) -> str:
     return _finished(parts, manifest.all_data, manifest.all_error_rates, limits_of(manifest))
 
 
-def handwriting_card_of(bundle_id: str, manifest: "HandwritingManifest") -> str:
+def handwriting_card_of(
+    bundle_id: str,
+    settings: Sequence[str],
+    seed: int,
+    data: Sequence[TrainingCorpus],
+    rates: dict[str, dict[str, float]],
+) -> str:
     parts = [
         f"# Model card: {_text(bundle_id)}",
-        f"A sigverify bundle for free handwriting. Settings: {', '.join(manifest.levels)}.",
-        f"Its networks were trained from nothing, with seed {manifest.seed}.",
+        f"A sigverify bundle for free handwriting. Settings: {', '.join(settings)}.",
+        f"Its networks were trained from nothing, with seed {seed}.",
     ]
-    return _finished(parts, manifest.training_data, manifest.error_rates, HANDWRITING_LIMITS)
+    return _finished(parts, data, rates, HANDWRITING_LIMITS)
 
 
 def _finished(

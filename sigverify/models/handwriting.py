@@ -22,6 +22,8 @@ from sigverify.models.scoring import cut_at, interpolated
 ARRAYS_FILE = "arrays.npz"
 Slant = Literal["either", "keep", "correct"]
 SLANTS: tuple[Slant, ...] = get_args(Slant)
+_DEFAULT_SLANTS: dict[Setting, Slant] = {"pen": "either", "untimed": "either", "scan": "correct"}
+"""A page's slant can be measured well enough that its upright form loses nothing. A word's cannot."""
 _DISGUISED = 0.25
 """With slant "either", the chance before comparing that the writer changed their slant."""
 
@@ -108,7 +110,9 @@ class HandwritingBundle:
         return cls(folders.files_in(name_or_path, beside))
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        folders.save(folder, self._files, handwriting_card_of(self.id, self.manifest))
+        own = self.manifest
+        card = handwriting_card_of(self.id, list(own.levels), own.seed, own.training_data, own.error_rates)
+        folders.save(folder, self._files, card)
 
     def describer(self) -> Describer:
         if self.manifest.matcher != Describer.KIND:
@@ -121,7 +125,8 @@ class HandwritingBundle:
             raise ModelError("damaged", f"The bundle is damaged: {ARRAYS_FILE} cannot be read.") from None
         return Describer({name: self._files[f"{name}.onnx"] for name in self.manifest.networks}, arrays)
 
-    def scale(self, setting: Setting, matcher: str, slant: Slant) -> "Scale":
+    def scale(self, setting: Setting, matcher: str, slant: Slant | None) -> "Scale":
+        slant = slant or _DEFAULT_SLANTS[setting]
         if not (offered := self.manifest.levels.get(setting)):
             raise ModelError("not_calibrated", f"The bundle {self.id} was not trained on {_medium(setting)}.")
         if not offered.get(matcher):

@@ -83,9 +83,9 @@ class HandwritingBench:
     most_references = MAX_HANDWRITING_REFERENCES
     accepted_only_if_named: Collection[Condition] = ()
 
-    def __init__(self, bundle: HandwritingBundle, matcher: str, slant: Slant) -> None:
+    def __init__(self, bundle: HandwritingBundle, matcher: str, slant: Slant | None) -> None:
         check_known(matcher, dict.fromkeys(name for own in bundle.manifest.levels.values() for name in own))
-        self._id, self._describer, self._matcher, self._slant = bundle.id, bundle.describer(), matcher, slant
+        self._id, self._describer = bundle.id, bundle.describer()
         self._settings = [name for name, own in bundle.manifest.levels.items() if matcher in own]
         self._scale = functools.cache(functools.partial(bundle.scale, matcher=matcher, slant=slant))
 
@@ -238,7 +238,7 @@ class HandwritingBench:
         as_written, upright = (
             scale._replace(slant=each).thresholds(letters, policy)[0] for each in ("keep", "correct")
         )
-        return self._slant != "keep" and bool(views[AS_WRITTEN] < as_written and views[UPRIGHT] >= upright)
+        return scale.slant != "keep" and bool(views[AS_WRITTEN] < as_written and views[UPRIGHT] >= upright)
 
     def is_as_rich(self, template: Template, prepared: Writing) -> bool:
         return any(_settings_of(each.sample)[0] == prepared.setting for each in template.references)
@@ -246,8 +246,8 @@ class HandwritingBench:
     def _gist(self, hand: Hand, setting: Setting) -> Any:
         """Both views, so that a change of slant does not keep a writer off the shortlist."""
         weights = np.array([view.weights for view in self._scale(setting).levels[-1].views]) ** 0.5
-        weights[AS_WRITTEN] *= {"either": 0.5, "keep": 1, "correct": 0}[self._slant]
-        weights[UPRIGHT] *= self._slant != "keep"
+        weights[AS_WRITTEN] *= {"either": 0.5, "keep": 1, "correct": 0}[self._scale(setting).slant]
+        weights[UPRIGHT] *= self._scale(setting).slant != "keep"
         return np.hstack([hand.vectors[i] * weights[:, [i]] for i in range(len(FEATURES[setting]))]).ravel()
 
     def keys(self, template: Template) -> Vectors:

@@ -41,7 +41,11 @@ class Verifier:
     """Enrols and verifies. It holds nothing about any person, and is safe to share between threads."""
 
     def __init__(
-        self, bundle: str | os.PathLike[str] | AnyBundle = "default", *, matcher: str = FUSED, slant: Slant = "either"
+        self,
+        bundle: str | os.PathLike[str] | AnyBundle = "default",
+        *,
+        matcher: str = FUSED,
+        slant: Slant | None = None,
     ) -> None:
         """`bundle` is the name of a shipped bundle, such as "handwriting", or the path of a bundle's folder.
 
@@ -50,11 +54,11 @@ class Verifier:
         """
         if not isinstance(bundle, AnyBundle):
             bundle = HandwritingBundle.load(bundle) if is_for_handwriting(bundle) else Bundle.load(bundle)
-        if slant not in (SLANTS if isinstance(bundle, HandwritingBundle) else SLANTS[:1]):
+        if slant is not None and not (slant in SLANTS and isinstance(bundle, HandwritingBundle)):
             raise ModelError("bad_slant", f"slant goes with a handwriting bundle, and is one of: {', '.join(SLANTS)}.")
         self.bundle: Any = bundle
         self.matcher, self.slant = matcher, slant
-        self.id = "/".join([bundle.id, *[matcher] * (matcher != FUSED), *[slant] * (slant != SLANTS[0])])
+        self.id = "/".join([bundle.id, *[matcher] * (matcher != FUSED), *([slant] if slant else [])])
         self._bench: Bench = (
             SignatureBench(bundle, matcher) if isinstance(bundle, Bundle) else HandwritingBench(bundle, matcher, slant)
         )

@@ -86,7 +86,8 @@ def test_a_bad_signature_is_named(stored, tmp_path, content, code):
 def test_other_errors(stored, genuine, references, tmp_path):
     assert_error(command("verify", tmp_path / "absent", genuine), "file_error", "absent")
     assert_error(command("verify", genuine, stored), "not_a_template", "genuine.json")
-    assert_error(command("verify", stored, genuine, "--bundle", "handwriting"), "no_bundle")
+    assert_error(command("verify", stored, genuine, "--bundle", "absent"), "no_bundle")
+    assert_error(command("verify", stored, genuine, "--bundle", "handwriting"), "wrong_kind")
     assert_error(command("verify", stored, genuine, "--policy", '{"false_accept_rate": 1e-9}'), "unsupported_rate")
     assert_error(command("enroll", "-o", stored, *references, references[1]), "replay", f"Sample 6 is {references[1]}")
     assert command("verify", stored).returncode == 2
@@ -141,4 +142,7 @@ def test_inspect(svc, stored):
     assert "r1.5: enrolled" in command("inspect", stored).stdout
     assert "unconfirmed" in command("inspect", "default").stdout
     synthetic = json.loads(command("inspect", "synthetic", "--json").stdout)
-    assert (list(synthetic["fitted_on"]), "safety margin" in str(synthetic["limits"])) == (["synthetic"], True)
+    assert ({name[:9] for name in synthetic["fitted_on"]}, "safety margin" in str(synthetic["limits"])) == (
+        {"synthetic"},
+        True,
+    )

@@ -101,14 +101,14 @@ def test_other_things_are_not_templates(blob):
 def test_a_later_format_asks_for_an_upgrade(template):
     blob = template.to_bytes()
     with fails(sv.TemplateError, "newer_version", "Upgrade"):
-        sv.Template.from_bytes(with_new_checksum(blob[:8] + b"\x02" + blob[9:]))
+        sv.Template.from_bytes(with_new_checksum(blob[:8] + b"\x63" + blob[9:]))
 
 
 @settings(max_examples=150)
 @given(at=st.integers(0, 1500) | st.integers(0, 30000), junk=st.binary(min_size=1, max_size=6))
 def test_edited_contents_give_a_typed_error_or_never_accept_a_forgery(verifier, template, writer, at, junk):
     payload = envelope.unwrap(template.to_bytes(), None, None)
-    blob = envelope.wrap(payload[:at] + junk + payload[at + len(junk) :], None, None)
+    blob = envelope.wrap(payload[:at] + junk + payload[at + len(junk) :], 1, None, None)
     try:
         result = verifier.verify(sv.Template.from_bytes(blob), writer.forgery(0, skill=0))
     except sv.TemplateError:

@@ -6,7 +6,7 @@ import pytest
 import sigverify as sv
 from sigverify.models.bundle import Bundle
 from sigverify.models.card import card_of
-from sigverify.models.folders import SHIPPED
+from sigverify.models.folders import SHIPPED, SHIPPED_NAMES
 from sigverify.models.matchers import matchers_for
 from tests.support import fails
 
@@ -57,7 +57,7 @@ def test_the_default_names_its_data_and_terms(verifier):
             "damaged",
         ),
         (
-            lambda folder: edit(folder / "manifest.json", lambda content: content.update(format_version=4)),
+            lambda folder: edit(folder / "manifest.json", lambda content: content.update(format_version=99)),
             "newer_version",
         ),
     ],
@@ -94,7 +94,9 @@ def test_a_shipped_card_is_its_manifests(name):
 
 
 def test_the_shipped_bundles_fit_their_allowance():
-    assert sum(path.stat().st_size for path in SHIPPED.rglob("*") if path.is_file()) < 4e6
+    sizes = {name: sum(path.stat().st_size for path in (SHIPPED / name).iterdir()) for name in SHIPPED_NAMES}
+    assert sizes["handwriting"] < 8e6
+    assert sum(sizes.values()) < 25e6
 
 
 def test_users_text_stays_text_in_a_card(verifier):

@@ -30,7 +30,7 @@ def test_the_json_record(verifier, template, writer):
     assert json.loads(result.to_json()) == {
         "decision": "accept",
         "score": result.score,
-        "reasons": [{"code": "match", "message": "It matches the enrolled signatures."}],
+        "reasons": [{"code": "match", "message": "It matches what was enrolled."}],
         "condition": "pen",
         "channels": ["time", "pressure"],
         "references": 5,

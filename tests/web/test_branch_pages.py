@@ -176,7 +176,7 @@ def test_replaying_attesting_and_approving_with_synthetic_signatures(bank, conso
     supervisor.press("Queue", "link")
     supervisor.run(supervisor.page.locator("a[href^='#approval']").click())
     supervisor.press("Approve", Why="Passport checked.")
-    supervisor.sees("The signature is now a reference")
+    supervisor.sees("The sample is now a reference")
 
 
 def test_declining_records_nothing_and_a_wrong_key_gets_nowhere(bank, visit):

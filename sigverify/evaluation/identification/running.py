@@ -30,7 +30,7 @@ _MOST_PAIRS = 16_000_000
 
 class Options(NamedTuple):
     matcher: str = FUSED
-    slant: Slant = "either"
+    slant: Slant | None = None
     references: int | None = None
     policy: Policy = Policy()
     seed: int = 0
@@ -175,7 +175,7 @@ def _figures(
     ]
     distances, unfamiliar = usual.allowed_for(distances, odd[0][:, None], odd[1])
 
-    def scored(matcher: str, slant: Slant) -> Scores:
+    def scored(matcher: str, slant: Slant | None) -> Scores:
         scale = bundle.scale(setting, matcher, slant)
         return Scores(
             np.where(usable, scale.score(scale.by_view(distances, letters)), -np.inf),
@@ -237,7 +237,7 @@ def evaluate_writers(
         version=version("sigverify"),
         bundle=", ".join(dict.fromkeys(bundles(name).id for name in corpora)),
         matcher=options.matcher,
-        slant=options.slant,
+        slant=options.slant or "default",
         policy=options.policy,
         seed=options.seed,
         checksums={each.name: each.checksum for each in catalog.corpora},
