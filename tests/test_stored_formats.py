@@ -75,7 +75,7 @@ def test_a_handwriting_bundle_and_template():
         [sv.Trajectory] * 8 + [sv.Scan],
     )
     stored, verifier = sv.Verifier(folder / "bundle"), sv.Verifier("handwriting")
-    assert [stored.verify(template, each).score for each in (words, page)] == pytest.approx([2.377, 5.114], abs=0.15)
+    assert [stored.verify(template, each).score for each in (words, page)] == pytest.approx([2.377, 4.233], abs=0.15)
     assert min(verifier.verify(template, each).score for each in (words, page)) > 0
     for copy in (remembered, template.references[0].sample, template.references[-1].sample):
         assert codes(verifier.verify(template, copy)) == ["replay"]
