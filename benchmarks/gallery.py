@@ -44,10 +44,7 @@ def searched(job):
         gallery.add(writer.key, enrolled(verifier, writer.genuines[:5]), search=False)
     for writer in (each for each in writers if each.fold == fold):
         short, full = (gallery.identify(writer.genuines[-1], shortlist=count) for count in (SHORTLIST, len(gallery)))
-        accepted = {each.id for each in full if each.decision == "accept"}
-        rows.append(
-            [short[0].id == writer.key, full[0].id == writer.key, writer.key in accepted, bool(accepted - {writer.key})]
-        )
+        rows.append([short[0].id == writer.key, full[0].id == writer.key])
     return rows
 
 
@@ -56,7 +53,7 @@ def what_the_shortlist_loses(writers, checkpoints):
     rows = [row for own in Workers(len(jobs)).map(searched, jobs) for row in own]
     print_table(
         f"{len(rows)} probes among {len(writers)} real templates, %",
-        [f"Top-1, shortlist of {SHORTLIST}", "Top-1, in full", "Accepted", "Someone else accepted"],
+        [f"Top-1, shortlist of {SHORTLIST}", "Top-1, in full"],
         [100 * np.mean(rows, axis=0)],
     )
 
