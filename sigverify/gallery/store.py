@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 from sigverify.core.errors import GalleryError
 
-MARK = b"SQLite format 3\0"
 _APPLICATION, _VERSION = 0x53494756, 1
 # Vectors have their own table, so that opening reads no template.
 _TABLES = (
