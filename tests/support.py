@@ -2,6 +2,8 @@ import contextlib
 import io
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -54,6 +56,13 @@ def command(*arguments, cwd=".", check=False):
     done = subprocess.CompletedProcess(words, status, *(each.buffer.getvalue().decode() for each in printed))
     assert not (check and status), done.stderr
     return done
+
+
+def at_once(action, cases):
+    """Each case in a thread of its own, all let go together."""
+    gate = threading.Barrier(len(cases))
+    with ThreadPoolExecutor(len(cases) or 1) as pool:
+        return list(pool.map(lambda case: (gate.wait(), action(case))[1], cases))
 
 
 def assert_error(done, code, words=""):

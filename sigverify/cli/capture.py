@@ -12,9 +12,10 @@ from sigverify.cli import options
 from sigverify.cli.output import note, say, say_facts, say_json
 from sigverify.core.errors import CaptureError, QualityError
 from sigverify.core.extras import needing_extra
+from sigverify.core.files import write_atomically
 from sigverify.core.limits import MAX_PEN_FILE_BYTES, MAX_REFERENCES
 from sigverify.core.trajectory import Trajectory
-from sigverify.formats import Source, write
+from sigverify.formats import Source, encode
 from sigverify.formats.linux.evemu import recording_in
 from sigverify.formats.writing import format_for
 
@@ -85,7 +86,7 @@ def capture(
         note(f"Sign on {stream.name or 'the tablet'}, then lift the pen for {idle:g} s. Ctrl-C stops.")
         for path, sample in zip(paths, _usable(signatures_in(stream, idle)), strict=False):
             with options.about(path):
-                write(sample, path)
+                write_atomically(path, encode(sample, format_for(path)), replace=False)
             saved.append(
                 {"file": str(path), "points": len(sample), "warnings": [vars(each) for each in sample.warnings]}
             )

@@ -6,10 +6,23 @@ import typer
 from sigverify.cli import options
 from sigverify.cli.output import say, say_json, template_facts
 from sigverify.core.envelope import MARK
-from sigverify.core.errors import EnrollmentError
+from sigverify.core.errors import EnrollmentError, SigverifyError
 from sigverify.core.files import write_atomically
 from sigverify.core.sample import Sample
 from sigverify.formats import read_all
+
+
+def _check_output(output: Path, force: bool) -> bool:
+    """Gives whether a template is there."""
+    options.check_replaceable(output, MARK, "a template")
+    holds_template = output.exists() and output.stat().st_size > 0
+    if holds_template and not force:
+        raise SigverifyError(
+            "would_overwrite",
+            f"{output} is a template already. To discard its references and the samples that it remembers, "
+            "pass --force.",
+        )
+    return holds_template
 
 
 def enroll(
@@ -17,6 +30,7 @@ def enroll(
         list[Path], typer.Argument(help="One to 30 signatures of one person. Five are advised. Or handwriting.")
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="Where to write the template.")],
+    force: Annotated[bool, typer.Option("--force", help="Discard the template that is there.")] = False,
     format: options.FormatName = None,
     device: options.DeviceOverride = None,
     key_file: options.KeyFile = None,
@@ -25,8 +39,8 @@ def enroll(
     as_json: options.AsJson = False,
 ) -> None:
     """Make a template from a person's signatures, or with --bundle handwriting from their writing."""
-    options.check_replaceable(output, MARK, "a template")
-    key, replacing = options.key_in(key_file), output.exists()
+    _check_output(output, force)
+    key = options.key_in(key_file)
     samples: list[tuple[Path, Sample]] = []
     for file in files:
         with options.about(file):
@@ -37,8 +51,10 @@ def enroll(
         names = "".join(f" Sample {position + 1} is {samples[position][0]}." for position in error.samples)
         raise EnrollmentError(error.code, error.message + names) from None
     blob = template.to_bytes(key=key, context=context)
-    with options.about(output):
-        write_atomically(output, blob)
+    with options.turn_at(output):
+        replacing = _check_output(output, force)  # Again, since another command may have written it meanwhile.
+        with options.about(output):
+            write_atomically(output, blob)
     if as_json:
         say_json({"template": str(output), "replaced": replacing, "sealed": key is not None} | template_facts(template))
         return

@@ -29,6 +29,12 @@ def _opened(path: Path, bundle: str, key: bytes | None, matcher: str = "fused", 
     return Gallery.open(path, options.load_verifier(bundle, matcher, slant, about_of(path).kind), key=key)
 
 
+def _opened_or_new(path: Path, bundle: str, key: bytes | None, kind: str) -> "Gallery":
+    from sigverify.gallery import Gallery
+
+    return _opened(path, bundle, key) if path.exists() else Gallery(options.load_verifier(bundle, kind=kind), key=key)
+
+
 def identify(
     gallery_file: GalleryFile,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The signature or handwriting.")],
@@ -74,18 +80,15 @@ def add(
     as_json: options.AsJson = False,
 ) -> None:
     """Add templates: all of them, or after an error none. One key seals the templates and the gallery."""
-    from sigverify.gallery import Gallery
-
     ids, key, alike = [id] if id is not None else [each.stem for each in templates], options.key_in(key_file), {}
     if len(set(ids)) != len(templates):
         raise GalleryError("repeated_id", "Each template needs its own id, so --id goes with one template.")
     kind = options.open_template(templates[0], key, context).kind
-    gallery = (
-        _opened(gallery_file, bundle, key)
-        if gallery_file.exists()
-        else Gallery(options.load_verifier(bundle, kind=kind), key=key)
-    )
-    with gallery, warnings.catch_warnings(action="ignore", category=DuplicateWarning):
+    with (
+        options.turn_at(gallery_file),
+        _opened_or_new(gallery_file, bundle, key, kind) as gallery,
+        warnings.catch_warnings(action="ignore", category=DuplicateWarning),
+    ):
         for name, path in zip(ids, templates, strict=True):
             template = options.open_template(path, key, context)
             with options.about(path):
@@ -106,7 +109,7 @@ def remove(
     gallery_file: GalleryFile, ids: list[str], key_file: options.KeyFile = None, bundle: options.BundleName = "default"
 ) -> None:
     """Remove people, overwriting their data in the file."""
-    with _opened(gallery_file, bundle, options.key_in(key_file)) as gallery:
+    with options.turn_at(gallery_file), _opened(gallery_file, bundle, options.key_in(key_file)) as gallery:
         for name in ids:
             gallery.remove(name)
         gallery.save(gallery_file)

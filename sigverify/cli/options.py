@@ -2,7 +2,7 @@
 
 import importlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,6 +13,7 @@ from sigverify.core.device import DeviceKind
 from sigverify.core.errors import SigverifyError
 from sigverify.core.extras import needing_extra
 from sigverify.core.limits import MAX_REFERENCES, MAX_TEMPLATE_BYTES
+from sigverify.core.locks import locked
 from sigverify.core.policy import Policy
 from sigverify.core.template import Template
 
@@ -71,6 +72,15 @@ def about(path: Path, kind: type[SigverifyError] = SigverifyError) -> Iterator[N
         raise SigverifyError(error.code, f"{path}: {error.message}") from None
     except OSError as error:
         raise SigverifyError("file_error", f"{path}: {error.strerror or error}.") from None
+
+
+@contextmanager
+def turn_at(path: Path) -> Iterator[None]:
+    """Around reading a file and writing it again, so that no other command's change comes between."""
+    with ExitStack() as stack:
+        with about(path):
+            stack.enter_context(locked(path))
+        yield
 
 
 def start_of(path: Path, size: int) -> bytes:

@@ -1,4 +1,5 @@
 import io
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -81,23 +82,27 @@ def verify(
         if plot.suffix.lower() != ".png":
             raise SigverifyError("bad_plot", f"{plot}: The plot is a PNG picture, so its name must end in .png.")
         options.check_replaceable(plot, _PNG_MARK, "a PNG picture")
-    template = options.open_template(template_file, key, context)
-    with options.about(file):
-        sample: Any = probe_in(template.kind, file, format, device, page, box)
-    if update and isinstance(sample, list):
-        raise SigverifyError("bad_options", f"--update takes one sample, and {file} holds {len(sample)}.")
-    verifier = options.load_verifier(bundle, matcher, slant, template.kind)
-    with options.about(file, QualityError):
-        result = verifier.verify(template, sample, policy)
-    if plot is not None:
-        save_plot(plot, verifier.differences(template, sample), result)
-    change = verifier.update(template, sample, policy=policy) if update and result.decision is Decision.ACCEPT else None
-    if change is not None:
-        with options.about(template_file):
-            write_atomically(template_file, change.template.to_bytes(key=key, context=context))
+    with options.turn_at(template_file) if update else nullcontext():
+        template = options.open_template(template_file, key, context)
+        with options.about(file):
+            sample: Any = probe_in(template.kind, file, format, device, page, box)
+        if update and isinstance(sample, list):
+            raise SigverifyError("bad_options", f"--update takes one sample, and {file} holds {len(sample)}.")
+        verifier = options.load_verifier(bundle, matcher, slant, template.kind)
+        with options.about(file, QualityError):
+            result = verifier.verify(template, sample, policy)
+        if plot is not None:
+            save_plot(plot, verifier.differences(template, sample), result)
+        change = None
+        if update and result.decision is Decision.ACCEPT:
+            change = verifier.update(template, sample, policy=policy)
+            with options.about(template_file):
+                write_atomically(template_file, change.template.to_bytes(key=key, context=context))
     if as_json:
-        updated = {"update": {"admitted": change.admitted, "reference_id": change.reference_id}} if change else {}
-        say_json(result.to_dict() | updated)
+        facts = result.to_dict()
+        if change is not None:
+            facts["update"] = {"admitted": change.admitted, "reference_id": change.reference_id}
+        say_json(facts)
     else:
         say_result(result)
         if change is not None:

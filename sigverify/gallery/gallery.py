@@ -63,10 +63,13 @@ class Gallery:
             raise
         return gallery
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Whole or not at all. Saving again where it was opened or last saved writes only the changes."""
+    def save(self, path: str | os.PathLike[str], *, replace: bool = False) -> None:
+        """Whole or not at all. Saving again where it was opened or last saved writes only the changes.
+
+        If another gallery is at `path`, this raises `GalleryError`, unless `replace` says to discard it.
+        """
         with self._lock:
-            self._store.save(Path(path))
+            self._store.save(Path(path), replace=replace)
 
     def close(self) -> None:
         """Unsaved changes are lost."""

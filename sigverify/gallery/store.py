@@ -5,13 +5,14 @@ Changes wait in a nameless temporary database, and reach the file in one transac
 
 import os
 import sqlite3
-import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from sigverify.core.errors import GalleryError
+from sigverify.core.files import staged
+from sigverify.core.locks import locked
 
 _APPLICATION, _VERSION = 0x53494756, 1
 # Vectors have their own table, so that opening reads no template.
@@ -40,9 +41,9 @@ def _reported(path: Path | None) -> Iterator[None]:
 
 
 def _opened(path: Path) -> sqlite3.Connection:
-    file = sqlite3.connect(
-        f"{path.as_uri()}?mode=rw", uri=True, isolation_level=None, check_same_thread=False, timeout=30
-    )
+    # SQLite would create a missing file. A URI could forbid that, but SQLite refuses the URI of a Windows share.
+    path.stat()
+    file = sqlite3.connect(path, isolation_level=None, check_same_thread=False, timeout=30)
     try:
         file.executescript("PRAGMA secure_delete = ON; PRAGMA trusted_schema = OFF")
         application, version = (
@@ -82,6 +83,7 @@ class Store:
         with _reported(path):
             self._file = _opened(self._path) if self._path else None
             self._revision = self._stored_revision(self._file) if self._file else b""
+        self._own_revisions = {self._revision}
 
     @staticmethod
     def _stored_revision(file: sqlite3.Connection) -> bytes:
@@ -135,30 +137,40 @@ class Store:
             file.execute("PRAGMA secure_delete = ON")
             return self._apply(file, self._revision or None)
 
-    def save(self, path: Path) -> None:
+    def save(self, path: Path, *, replace: bool) -> None:
         path = path.resolve()
-        with _reported(path):
+        with _reported(path), locked(path):
             if self._file and path == self._path:
                 # Opened afresh, since another program may have put a new file in its place.
                 with closing(_opened(path)) as file:
                     self._revision = self._apply(file, self._revision)
             else:
+                self._check_replaceable(path, replace=replace)
                 self._save_as(path)
+            self._own_revisions.add(self._revision)
             self._changes.executescript("DELETE FROM templates; DELETE FROM vectors; VACUUM")
 
+    def _check_replaceable(self, path: Path, *, replace: bool) -> None:
+        """An earlier state of this same gallery holds nobody else's work, so it needs no `replace`."""
+        if not (path.exists() and path.stat().st_size):
+            return
+        try:
+            # This also settles any journal that a kill left, which would spoil the new file.
+            with _reported(path), closing(_opened(path)) as file:
+                revision = self._stored_revision(file)
+        except GalleryError:
+            raise GalleryError("would_overwrite", f"{path} exists and is not a gallery. Choose another name.") from None
+        if not replace and revision not in self._own_revisions:
+            raise GalleryError(
+                "would_overwrite",
+                f"{path} holds another gallery. Add to it with Gallery.open, or discard it with replace=True.",
+            )
+
     def _save_as(self, path: Path) -> None:
-        if path.exists() and path.stat().st_size:
-            try:
-                about_of(path)  # This also settles any journal that a kill left, which would spoil the new file.
-            except GalleryError:
-                raise GalleryError(
-                    "would_overwrite", f"{path} exists and is not a gallery. Choose another name."
-                ) from None
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".sigverify-") as staging:
-            (staged := Path(staging, "gallery")).touch(0o600)
-            revision = self._write_new(staged)
+        with staged(path) as new:
+            new.touch(0o600)
+            revision = self._write_new(new)
             Path(f"{path}-journal").unlink(missing_ok=True)
-            staged.replace(path)
         if self._file:
             self._file.close()
         self._path, self._file, self._revision = path, _opened(path), revision

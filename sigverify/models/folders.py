@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import tempfile
 from collections.abc import Callable, Container, Iterable
 from pathlib import Path
 from typing import TypeVar
@@ -11,7 +10,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from sigverify.core.errors import ModelError
-from sigverify.core.files import write_atomically
+from sigverify.core.files import private_file, staged
 from sigverify.core.validation import first_problem
 from sigverify.models.schema import MANIFEST_FILE
 
@@ -89,10 +88,9 @@ def save(folder: str | os.PathLike[str], files: dict[str, bytes], card: str) -> 
     """Write a new folder, whole or not at all."""
     target = Path(folder)
     check_free(target)
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".sigverify-") as staging:
-        staged = Path(staging, "bundle")
-        staged.mkdir()
+    with staged(target, replace=False) as new:
+        new.mkdir()
         for name, data in (files | {CHECKSUM_FILE: _checksums(files), CARD_FILE: card.encode()}).items():
-            write_atomically(staged / name, data)
-            (staged / name).chmod(0o644)
-        staged.rename(target)
+            with private_file(new / name) as file:
+                file.write(data)
+            (new / name).chmod(0o644)

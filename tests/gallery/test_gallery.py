@@ -171,6 +171,30 @@ def test_a_second_writer_cannot_undo_the_first(gallery, tmp_path):
     assert sorted(sv.Gallery.open(path)) == sorted(gallery)
 
 
+def test_another_gallery_is_replaced_only_on_request(gallery, verifier, templates, tmp_path):
+    gallery.save(path := tmp_path / "gallery")
+    (other := sv.Gallery(verifier)).add("newcomer", templates["person-1"])
+    with fails(sv.GalleryError, "would_overwrite", "replace=True"):
+        other.save(path)
+    assert sorted(sv.Gallery.open(path)) == sorted(templates)
+    # An earlier state of its own is no loss.
+    gallery.save(tmp_path / "copy")
+    gallery.remove("person-1")
+    gallery.save(path)
+    assert "person-1" not in sv.Gallery.open(path)
+    other.save(path, replace=True)
+    assert list(sv.Gallery.open(path)) == ["newcomer"]
+    with fails(sv.GalleryError, "changed"):
+        gallery.save(path)
+
+
+def test_it_opens_where_a_paths_uri_names_a_host(gallery, tmp_path, monkeypatch):
+    """As that of a file on a Windows share does."""
+    monkeypatch.setattr(type(tmp_path), "as_uri", lambda path: f"file://server{path}")
+    gallery.save(path := tmp_path / "gallery")
+    assert sorted(sv.Gallery.open(path)) == sorted(gallery)
+
+
 def test_a_sealed_gallery(verifier, templates, gallery, tmp_path):
     filled(verifier, templates, key=KEY).save(path := tmp_path / "sealed")
     gallery.save(tmp_path / "plain")
@@ -212,6 +236,7 @@ def test_other_files_are_neither_opened_nor_replaced(gallery, tmp_path):
         assert path.read_bytes() == before
     with fails(sv.GalleryError, "file_error"):
         sv.Gallery.open(tmp_path / "missing")
+    assert not (tmp_path / "missing").exists()
     with fails(sv.GalleryError, "file_error"):
         gallery.save(tmp_path / "missing" / "gallery")
     gallery.save(path := tmp_path / "gallery")
@@ -236,7 +261,7 @@ gallery = sv.Gallery.open(sys.argv[1])
 for name in list(gallery):
     gallery.replace(name, gallery["person-7"])
 sqlite3.connect = doomed
-gallery.save(sys.argv[2])
+gallery.save(sys.argv[2], replace=True)
 """
 
 
@@ -253,6 +278,8 @@ def test_a_kill_while_saving_leaves_the_old_gallery_whole(gallery, templates, tm
     assert (target.read_bytes() != before) == (source == "target")
     opened = sv.Gallery.open(target)
     assert ({name: opened[name] for name in opened}, best(opened).id) == (templates, "person-4")
+    opened.save(target)
+    assert sorted(each.name for each in tmp_path.iterdir()) == ["elsewhere", "target"]
 
 
 def test_threads_can_share_it(gallery, templates):

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import secrets
 import tempfile
 import zipfile
 from collections.abc import Iterable, Iterator
@@ -10,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from sigverify.core.device import Device
 from sigverify.core.errors import EvaluationError, FormatError
 from sigverify.core.limits import MAX_IMAGE_BYTES
+from sigverify.core.locks import scratch_beside
 from sigverify.core.sample import Sample
 from sigverify.core.scan import Scan
 from sigverify.core.trajectory import Trajectory
@@ -128,7 +130,8 @@ def _unpacked_if_own(paths: list[Path]) -> Iterator[Path]:
         if not (path.suffix.lower() == ".zip" and zipfile.is_zipfile(path)):
             yield path
             continue
-        with zipfile.ZipFile(path) as archive, tempfile.TemporaryDirectory() as scratch:
+        unique = Path(tempfile.gettempdir(), secrets.token_hex())
+        with zipfile.ZipFile(path) as archive, scratch_beside(unique) as scratch:
             names = [PurePosixPath(name.lower()) for name in archive.namelist()]
             listed = any(name.name == manifest.FILE_NAME or "genuine" in name.parts for name in names)
             if not listed or any(

@@ -4,13 +4,13 @@ import base64
 import gzip
 import itertools
 import json
-import os
 import zlib
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Connection, LargeBinary, MetaData, Table, exc, inspect
 
+from sigverify.core.files import private_file, staged
 from sigverify.service.errors import ServiceError
 from sigverify.service.storage import tables
 from sigverify.service.storage.database import Database
@@ -27,25 +27,17 @@ def back_up(database: Database, path: Path) -> None:
     """It is one snapshot, so the service can go on running."""
     if path.exists():
         raise ServiceError("would_overwrite", f"{path} exists. Choose another name.")
-    unfinished = path.with_name(f".{path.name}.part")
-    try:
-        with (
-            database.reading() as connection,
-            open(unfinished, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file,
-        ):
-            with gzip.open(file, "wt", compresslevel=1) as lines:
-                print(
-                    json.dumps([_MARK, connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()]),
-                    file=lines,
-                )
-                for table in tables.metadata.sorted_tables:
-                    for row in connection.execute(table.select().execution_options(yield_per=_ROWS_AT_ONCE)):
-                        print(json.dumps([table.name, row._asdict()], default=_as_text), file=lines)
-            file.flush()
-            os.fsync(file.fileno())
-        unfinished.rename(path)
-    finally:
-        unfinished.unlink(missing_ok=True)
+    with (
+        staged(path, replace=False) as new,
+        database.reading() as connection,
+        private_file(new) as file,
+        gzip.open(file, "wt", compresslevel=1) as lines,
+    ):
+        revision = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+        print(json.dumps([_MARK, revision]), file=lines)
+        for table in tables.metadata.sorted_tables:
+            for row in connection.execute(table.select().execution_options(yield_per=_ROWS_AT_ONCE)):
+                print(json.dumps([table.name, row._asdict()], default=_as_text), file=lines)
 
 
 def _decoded(table: Table, row: dict[str, Any]) -> dict[str, Any]:

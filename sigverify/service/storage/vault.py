@@ -9,6 +9,7 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from sigverify.core.files import write_atomically
+from sigverify.core.locks import locked
 from sigverify.service.errors import ServiceError
 
 _KEY_BYTES, _NONCE_BYTES = 32, 12
@@ -44,12 +45,12 @@ class MasterKeys:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._loaded: tuple[tuple[int, int] | None, dict[str, Key]] = None, {}
+        self._loaded: tuple[tuple[int, ...] | None, dict[str, Key]] = None, {}
 
     def _keys(self) -> dict[str, Key]:
         try:
             status = self.path.stat()
-            if (stamp := (status.st_ino, status.st_mtime_ns)) != self._loaded[0]:
+            if (stamp := (status.st_ino, status.st_mtime_ns, status.st_size)) != self._loaded[0]:
                 secrets = list(map(bytes.fromhex, self.path.read_text("utf-8-sig").split()))
                 if {len(secret) for secret in secrets} != {_KEY_BYTES}:
                     raise ValueError
@@ -76,13 +77,10 @@ class MasterKeys:
 
     def _write(self, keys: list[Key]) -> None:
         write_atomically(self.path, "".join(f"{key.secret.hex()}\n" for key in keys).encode())
-        if os.name == "posix":  # Data is about to depend on the new file, so its name must reach the disk too.
-            folder = os.open(self.path.parent, os.O_RDONLY)
-            os.fsync(folder)
-            os.close(folder)
 
     def add(self) -> None:
-        self._write([Key(), *(self._keys().values() if self.path.exists() else ())])
+        with locked(self.path):
+            self._write([Key(), *(self._keys().values() if self.path.exists() else ())])
 
     def keep_only_newest(self) -> int:
         newest, *older = self._keys().values()
