@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from sigverify.core.errors import PolicyError
 from sigverify.core.validation import first_problem
 
+NamedCondition = Literal["untimed", "weaker_kind", "pen_against_scan", "device_mismatch"]
+
 
 class Policy(BaseModel):
     """Rates are shares of single attempts, so 0.01 is 1%."""
@@ -17,7 +19,7 @@ class Policy(BaseModel):
     """The share of skilled forgeries that may be accepted."""
     false_reject_rate: float = Field(default=0.02, gt=0, lt=1)
     """The share of genuine signatures that may be rejected outright."""
-    accept_conditions: frozenset[Literal["untimed", "weaker_kind", "pen_against_scan"]] = frozenset()
+    accept_conditions: frozenset[NamedCondition] = frozenset()
     """Conditions that get review at best unless they are named here."""
 
     def __init__(self, /, **fields: Any) -> None:

@@ -3,13 +3,25 @@
 import json
 from dataclasses import asdict, dataclass
 from enum import StrEnum
-from typing import Any
+from typing import Any, NoReturn
+
+
+def refuse_truth_value(holder: object, instead: str) -> NoReturn:
+    """For the `__bool__` of whatever holds a decision. By default `if` would take a reject for a yes."""
+    raise TypeError(f"This {type(holder).__name__} is neither true nor false. Write: if {instead}: ...")
 
 
 class Decision(StrEnum):
     ACCEPT = "accept"
     REVIEW = "review"
     REJECT = "reject"
+
+    def is_worse_than(self, other: "Decision") -> bool:
+        """For the signer."""
+        return list(Decision).index(self) > list(Decision).index(other)
+
+    def __bool__(self) -> NoReturn:
+        refuse_truth_value(self, 'result.decision == "accept"')
 
 
 class Condition(StrEnum):
@@ -65,6 +77,9 @@ class Result:
     thresholds: Thresholds
     bundle_id: str
     template_revision: int
+
+    def __bool__(self) -> NoReturn:
+        refuse_truth_value(self, 'result.decision == "accept"')
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

@@ -1,8 +1,9 @@
 """What offering a sample to a template gives."""
 
 from dataclasses import dataclass
+from typing import NoReturn
 
-from sigverify.core.result import Reason
+from sigverify.core.result import Reason, refuse_truth_value
 from sigverify.core.template import Template
 
 
@@ -17,3 +18,6 @@ class Update:
     """Of the admitted sample. `template.without(reference_id)` undoes the admission."""
     retired_id: str | None = None
     """Of an earlier admission that made room in a full template."""
+
+    def __bool__(self) -> NoReturn:
+        refuse_truth_value(self, "update.admitted")

@@ -54,7 +54,9 @@ def trial_from(values: Sequence[Any]) -> Trial:
     """From its JSON form. Names repeat in thousands of trials, so each is kept once."""
     *facts, scores, decisions = values
     shared = [sys.intern(each) if isinstance(each, str) else each for each in facts]
-    return Trial._make([*shared, tuple(scores), tuple(Decision(each) if each else None for each in decisions)])
+    return Trial._make(
+        [*shared, tuple(scores), tuple(None if each in (None, "") else Decision(each) for each in decisions)]
+    )
 
 
 def strangers_in(trials: Iterable[Trial]) -> Cuts | None:

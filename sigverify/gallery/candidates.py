@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NoReturn
 
-from sigverify.core.result import Decision, Reason, Result, Thresholds
+from sigverify.core.result import Decision, Reason, Result, Thresholds, refuse_truth_value
 from sigverify.models.scoring import BEYOND_THE_DATA, interpolated
 from sigverify.verifier import reasons
 from sigverify.verifier.judging import Assessment
@@ -19,6 +19,9 @@ class Candidate:
     score: float
     """How well it matches. Unlike in `result`, a copy of a reference keeps its high score, and is still rejected."""
     result: Result
+
+    def __bool__(self) -> NoReturn:
+        refuse_truth_value(self, 'candidate.decision == "accept"')
 
     @property
     def decision(self) -> Decision:

@@ -1,5 +1,6 @@
 """Applying a bundle: from distances to a score, and from a policy to thresholds."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
@@ -8,7 +9,7 @@ import numpy as np
 from sigverify.core.arrays import Floats
 from sigverify.core.errors import ModelError, PolicyError
 from sigverify.core.policy import Policy
-from sigverify.core.result import Condition
+from sigverify.core.result import Condition, Thresholds
 from sigverify.models.matchers import FUSED
 from sigverify.models.schema import Adjustment, CalibratedDevice, Calibration, Cuts, Fusion, Manifest, Scans, Tables
 from sigverify.online.conditions import ENOUGH_REFERENCES, Case, in_order
@@ -24,6 +25,7 @@ _CALIBRATED_AS: dict[Condition, CalibratedDevice] = {
     Condition.FINGER: "finger",
     Condition.MOUSE: "finger",
     Condition.DEVICE_UNKNOWN: "unknown",
+    Condition.DEVICE_MISMATCH: "unknown",
     Condition.UNTIMED: "untimed",
 }
 
@@ -47,6 +49,23 @@ class Scorer(NamedTuple):
 
     def score(self, distances: Floats) -> float:
         return self.bias - float((self.weights * distances).sum())
+
+    def thresholds(self, caution: float) -> Thresholds:
+        """For references whose weakness raises the accept threshold by `caution`."""
+        return Thresholds(None if self.accept is None else self.accept + self.gain * caution, self.reject)
+
+    def thresholds_as_strict_as(self, other: "Scorer", caution: float) -> Thresholds:
+        """Raised until no distances get a better outcome than from `other`, which must share this one's fusion."""
+        stretch = float(self.weights.sum() / other.weights.sum())
+
+        def stricter(own: float, others: float | None) -> float:
+            return own if others is None else max(own, self.bias + stretch * (others - other.bias))
+
+        own, others = self.thresholds(caution), other.thresholds(caution)
+        reject = stricter(-math.inf if own.reject is None else own.reject, others.reject)
+        return Thresholds(
+            None if own.accept is None else stricter(own.accept, others.accept), reject if reject > -math.inf else None
+        )
 
 
 def _for_count(parts: Sequence[Part], channels: frozenset[str], references: int) -> Part | None:
@@ -129,14 +148,17 @@ def scorer_for(
     accept = cut_at(calibration.accept, policy.false_accept_rate, "false_accept_rate")
     reject = cut_at(calibration.reject, policy.false_reject_rate, "false_reject_rate")
     margin = safety_margin or 0.0
+    # No real forgery from another device stands behind the thresholds, so accepting one takes the policy's word.
+    across = condition is Condition.DEVICE_MISMATCH
+    named = across and Condition.DEVICE_MISMATCH in policy.accept_conditions
     # Where the two cuts cross, the stricter governs accept, and the scores between them go to review.
     return Scorer(
         weights=calibration.slope * np.array(fusion.weights),
         bias=calibration.slope * fusion.bias + calibration.offset,
-        accept=max(accept, reject) + margin if own else None,
+        accept=max(accept, reject) + margin if own and (named or not across) else None,
         reject=min(accept, reject) - margin if own else None,
         references=calibration.min_references,
-        simulated=safety_margin is not None or condition in (Condition.FINGER, Condition.MOUSE),
+        simulated=safety_margin is not None or named or condition in (Condition.FINGER, Condition.MOUSE),
     )
 
 

@@ -54,6 +54,8 @@ class Pairing(NamedTuple):
     pressure_withheld: bool
     """Whether those references have pressure that the probe lacks."""
     setting: str
+    enrolled_on: Condition | None
+    """If the chosen references name a device and the probe does not name the same: that device."""
 
     @property
     def case(self) -> Case:
@@ -103,7 +105,9 @@ def pair(references: tuple[Traits, ...], probe: Traits) -> Pairing:
             break
     withheld = probe.channels == TIME and all(references[i].channels >= PRESSURE for i in sharing)
     setting = f"{min(kinds)}>{probe.kind}" if condition is Condition.DEVICE_MISMATCH else condition.value
-    return Pairing(condition, sharing, channels, weaker, withheld, setting)
+    named = kinds - {Kind.UNKNOWN, Kind.UNTIMED, probe.kind}
+    enrolled_on = Condition(min(named)) if named and condition is not Condition.UNTIMED else None
+    return Pairing(condition, sharing, channels, weaker, withheld, setting, enrolled_on)
 
 
 def best_pairing(references: tuple[Traits, ...]) -> Pairing:

@@ -212,8 +212,10 @@ class HandwritingBench:
         cuts = Thresholds(*map(float, scale.thresholds(letters, policy)))
         score, why = float(scale.score(views)), [_NO_IMITATORS]
         why += [reasons.OF_CONDITION[condition]] if condition in reasons.OF_CONDITION else []
-        if condition is Condition.PEN_AGAINST_SCAN or _by_hand([*references, *prepared.samples]):
+        if condition is Condition.PEN_AGAINST_SCAN or _by_hand(references):
             cuts, why = Thresholds(None, None), [*why, reasons.NOT_CALIBRATED]
+        elif _by_hand(prepared.samples):  # The client's own claim, so it must not lift a reject.
+            cuts, why = Thresholds(None, cuts.reject), [*why, reasons.NOT_CALIBRATED]
         elif unfamiliar:
             cuts, why = Thresholds(None, cuts.reject), [*why, _UNFAMILIAR]
         elif abs(math.atan(enrolled.lean) - math.atan(probe.lean)) >= _OTHER_SLANT and self._matches_only_upright(

@@ -12,7 +12,7 @@ from sigverify.core.errors import ModelError, QualityError
 from sigverify.core.network import Network
 from sigverify.core.policy import Policy
 from sigverify.core.reference import Rating, Reference, joined_sketches
-from sigverify.core.result import Condition, Thresholds
+from sigverify.core.result import Condition
 from sigverify.core.sample import Sample
 from sigverify.core.scan import Scan
 from sigverify.core.template import Template
@@ -160,10 +160,9 @@ class PaperJudge:
         case, probe = self._case(template, prepared), self._described(prepared)
         (distances, nearest), pair = self._matcher.compare(panel.state, probe)
         scorer, spread, reference = self._scorer(case, policy), panel.consistency.spread, template.references[nearest]
-        accept = None if scorer.accept is None else scorer.accept + scorer.gain * panel.caution
         return Assessment(
             score=scorer.score(distances),
-            cuts=Thresholds(accept, scorer.reject),
+            cuts=scorer.thresholds(panel.caution),
             gain=scorer.gain,
             condition=case.condition,
             channels=(),

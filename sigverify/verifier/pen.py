@@ -82,13 +82,40 @@ class PenJudge:
         return pairing.case, self._matcher.compare(panel.state, probe).distances, panel.consistency.caution
 
     def assess(self, template: Template, prepared: Motion, policy: Policy) -> Assessment:
+        """The device is the client's own claim, so none that it names may do better than the enrolled one."""
         pairing, panel, probe = self._facing(template, prepared)
+        claimed = self._assessed(template, pairing, panel, probe, policy)
+        if not pairing.pressure_withheld or prepared.sample.pressure is None:
+            return claimed
+        # Saying "finger" or "mouse" has set aside a pressure that could have been compared.
+        as_pen = prepare(prepared.sample.replace(device="pen"))
+        unclaimed = self._assessed(template, *self._facing(template, as_pen), policy)
+        if not unclaimed.cuts.decide(unclaimed.score).is_worse_than(claimed.cuts.decide(claimed.score)):
+            return claimed
+        accept = None if claimed.cuts.accept is None else unclaimed.cuts.accept
+        return unclaimed._replace(
+            cuts=Thresholds(accept, unclaimed.cuts.reject),
+            condition=claimed.condition,
+            weaker_kind=claimed.weaker_kind,
+            circumstances=[each for each in claimed.circumstances if each != reasons.NO_PRESSURE],
+        )
+
+    def _thresholds(self, pairing: Pairing, policy: Policy, caution: float) -> Thresholds:
+        scorer = self.scorer(pairing.case, policy)
+        if pairing.enrolled_on is None:
+            return scorer.thresholds(caution)
+        same_device = pairing.case._replace(condition=pairing.enrolled_on, setting=pairing.enrolled_on.value)
+        return scorer.thresholds_as_strict_as(self.scorer(same_device, policy), caution)
+
+    def _assessed(
+        self, template: Template, pairing: Pairing, panel: Panel, probe: Motion, policy: Policy
+    ) -> Assessment:
         scorer, caution, spread = self.scorer(pairing.case, policy), panel.consistency.caution, panel.consistency.spread
         distances, nearest = self._matcher.compare(panel.state, probe)
         nearest_id = template.references[pairing.references[nearest]].id
         return Assessment(
             score=scorer.score(distances),
-            cuts=Thresholds(None if scorer.accept is None else scorer.accept + scorer.gain * caution, scorer.reject),
+            cuts=self._thresholds(pairing, policy, caution),
             gain=scorer.gain,
             condition=pairing.condition,
             channels=in_order(pairing.channels),

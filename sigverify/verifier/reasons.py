@@ -8,9 +8,9 @@ MATCH = Reason("match", "It matches what was enrolled.")
 UNCERTAIN = Reason("uncertain", "It is not close enough to accept. Check the person another way.")
 MISMATCH = Reason("mismatch", "It does not match what was enrolled.")
 
-NOT_CALIBRATED = Reason("not_calibrated", "No error rates are known for this comparison, so a person must decide.")
+NOT_CALIBRATED = Reason("not_calibrated", "No error rates are known for this comparison, so it gets review at best.")
 WEAKER_KIND = Reason("weaker_kind", "This person also enrolled on a better device, which would give a surer answer.")
-_NO_PRESSURE = Reason("pressure_missing", "This recording has no pressure, so pressure was not compared.")
+NO_PRESSURE = Reason("pressure_missing", "This recording has no pen pressure, so pressure was not compared.")
 _WEAK_TEMPLATE = Reason("weak_template", "The enrolled signatures are unsteady or simple, so accepting takes more.")
 _LIFTS_ESTIMATED = Reason("lifts_estimated", "A recording does not time its pen lifts, so they were estimated.")
 _SIMULATED = Reason("calibration_simulated", "The threshold rests on simulated forgeries.")
@@ -49,7 +49,7 @@ def circumstances(
         OF_CONDITION.get(condition),
         _SIMULATED if scorer.simulated else None,
         NOT_CALIBRATED if scorer.accept is None else None,
-        _NO_PRESSURE if pressure_withheld else None,
+        NO_PRESSURE if pressure_withheld else None,
         _LIFTS_ESTIMATED if lifts_estimated else None,
         _WEAK_TEMPLATE if caution > _NOTABLE_CAUTION else None,
     ]
