@@ -2,9 +2,10 @@
 
 import sys
 from importlib.metadata import version
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperGroup
 
 from sigverify.cli.calibrate import calibrate
 from sigverify.cli.capture import capture
@@ -19,11 +20,21 @@ from sigverify.cli.output import note, say, say_json
 from sigverify.cli.serve import serve, upkeep_commands
 from sigverify.cli.train import train
 from sigverify.cli.verify import Decided, verify
-from sigverify.core.errors import SigverifyError
+from sigverify.core.errors import SigverifyError, is_out_of_memory
 
 ERROR_STATUS = 2
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+class _Commands(TyperGroup):
+    def invoke(self, context: Any) -> Any:
+        try:
+            return super().invoke(context)
+        except EOFError as error:
+            # Typer would take it for Ctrl-D at a prompt, and print only "Aborted."
+            raise SigverifyError("cut_off", f"A file ended early: {error}") from None
+
+
+app = typer.Typer(cls=_Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
     demo,
     enroll,
@@ -79,4 +90,6 @@ def main() -> None:
     except OSError as error:
         _fail("file_error", f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}.")
     except Exception as error:
+        if is_out_of_memory(error):
+            _fail("out_of_memory", "There is not enough memory for this. Free some, or give a smaller input.")
         _fail("internal_error", f"{type(error).__name__}: {error}")

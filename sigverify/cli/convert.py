@@ -8,9 +8,9 @@ from sigverify.cli import options
 from sigverify.cli.output import say, say_json
 from sigverify.core.errors import FormatError, SigverifyError
 from sigverify.core.files import write_atomically
-from sigverify.core.sample import Sample
 from sigverify.core.trajectory import IN_AIR, Trajectory
-from sigverify.formats import detect, encode, loads, read_all, writers
+from sigverify.formats import detect, encode, loads, read_each, writers
+from sigverify.formats.reading import Samples
 from sigverify.formats.writing import format_for, losses
 
 _PICTURES = ("png", "svg")
@@ -31,7 +31,7 @@ def _target(output: Path, asked: str | None) -> str:
         ) from None
 
 
-def _chosen(samples: list[Sample], number: int | None) -> Trajectory:
+def _chosen(samples: Samples, number: int | None) -> Trajectory:
     if (number or 1) > len(samples) or (number is None and len(samples) > 1):
         raise FormatError("several_samples", f"It holds {len(samples)} samples. Pick one with --sample, from 1.")
     if not isinstance(chosen := samples[(number or 1) - 1], Trajectory):
@@ -69,14 +69,14 @@ def convert(
     options.check_new(output, force=force)
     with options.about(file):
         source = format.lower() if format else detect(file)
-        sample = _chosen(read_all(file, source, device=device), number)
+        sample = _chosen(read_each(file, source, device=device), number)
         if target in _PICTURES:
             data, dropped = _picture(sample, target)
         else:
             data = encode(sample, target)
             dropped = losses(sample, _chosen([loads(data, target)], None))
     with options.about(output):
-        write_atomically(output, data)
+        write_atomically(output, data, replace=force)
     warnings = [vars(warning) for warning in sample.warnings]
     if as_json:
         say_json({"output": str(output), "from": source, "to": target, "dropped": dropped, "warnings": warnings})

@@ -1,6 +1,6 @@
 """`sigverify locate`, and choosing the signature on a page for the other commands."""
 
-import itertools
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,11 +10,11 @@ from sigverify.cli import options
 from sigverify.cli.output import note, say, say_json
 from sigverify.core.errors import FormatError, QualityError, SigverifyError
 from sigverify.core.files import write_atomically
-from sigverify.core.limits import MAX_HANDWRITING_REFERENCES
 from sigverify.core.sample import Sample
 from sigverify.core.scan import Box, Scan
 from sigverify.formats import read_each
-from sigverify.formats.images import as_png
+from sigverify.formats.images import Pages, as_png
+from sigverify.formats.reading import all_of, index_of
 
 if TYPE_CHECKING:
     from sigverify.locating import Located
@@ -36,24 +36,28 @@ def _box(text: str) -> Box:
 
 def signature_in(file: Path, format: str | None, device: str | None, page: int | None, box: str | None) -> Sample:
     """The file's one sample; or on a page, the only thing that could be meant."""
-    samples = iter(read_each(file, format, device=device))
-    if not (taken := list(itertools.islice(samples, (page or 1) - 1, page or 2))):
-        raise FormatError("no_page", f"It has no page {page or 1}.")
-    first, *more = taken
-    if not isinstance(first, Scan):
-        if more or page or box:
+    samples = read_each(file, format, device=device)
+    first = index_of(samples, page or 1)
+    if not isinstance(samples, Pages):
+        if len(samples) > 1 or page or box:
             raise FormatError("several_samples", "A recording must hold one sample, and takes no --page or --box.")
-        return first
+        return samples[first]
     from sigverify.locating import SeveralSignaturesError, is_a_page, only_signature, within
 
-    if box is not None:
-        if more:
+    pages: Iterable[tuple[int, Scan]]
+    if page is None and len(samples) > 1:
+        if box is not None:
             raise FormatError("several_samples", "It has several pages. Give --page too.")
-        return within(first, _box(box))
-    if not (more or is_a_page(first)):
-        return first
+        pages = enumerate(samples, 1)
+    else:
+        scan = samples[first]
+        if box is not None:
+            return within(scan, _box(box))
+        if not is_a_page(scan):
+            return scan
+        pages = [(first + 1, scan)]
     try:
-        found = only_signature(enumerate(itertools.chain([first], more, () if page else samples), page or 1))
+        found = only_signature(pages)
     except SeveralSignaturesError as error:
         raise QualityError(error.code, f"{error} Give one of: {'; '.join(map(place_of, error.candidates))}") from None
     note(f"The signature in {file} is at {place_of(found)}")
@@ -66,13 +70,9 @@ def probe_in(
     """For handwriting, all that the file holds, unless a page or a box is named."""
     if kind == "signature":
         return signature_in(file, format, device, page, box)
-    samples = list(
-        itertools.islice(
-            read_each(file, format, device=device), (page or 1) - 1, page or MAX_HANDWRITING_REFERENCES + 1
-        )
-    )
-    if not samples:
-        raise FormatError("no_page", f"It has no page {page or 1}.")
+    in_file = read_each(file, format, device=device)
+    first = index_of(in_file, page or 1)
+    samples = all_of(in_file) if page is None else [in_file[first]]
     if box is None:
         return samples if len(samples) > 1 else samples[0]
     if len(samples) > 1 or not isinstance(samples[0], Scan):

@@ -1,7 +1,21 @@
 """Every error that the library raises on purpose. Messages never hold biometric data."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
+
+# In the words of Pillow, OpenCV, onnxruntime and C++.
+_NO_MEMORY = re.compile(r"out of memory|decoder error -9|insufficient memory|failed to allocate|bad.alloc", re.I)
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Whoever catches a library's every error must ask this, or sound input would be called damaged."""
+    return isinstance(error, MemoryError) or _NO_MEMORY.search(str(error)) is not None
+
+
+def raise_if_out_of_memory(error: BaseException) -> None:
+    if is_out_of_memory(error):
+        raise MemoryError from error
 
 
 class SigverifyError(Exception):

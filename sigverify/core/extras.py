@@ -7,7 +7,7 @@ from sigverify.core.errors import SigverifyError
 
 _EXTRA_MODULES = (
     *("alembic", "fastapi", "prometheus_client", "psycopg", "segno", "sqlalchemy", "starlette", "uvicorn"),
-    *("distributed", "evdev", "joblib", "matplotlib", "scipy", "threadpoolctl"),
+    *("dateutil", "distributed", "evdev", "joblib", "matplotlib", "scipy", "threadpoolctl"),
     *("cv2", "pypdfium2"),
     *("huggingface_hub", "onnx", "safetensors", "torch"),
 )

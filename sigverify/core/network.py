@@ -6,7 +6,7 @@ import os
 import numpy as np
 
 from sigverify.core.arrays import Floats32
-from sigverify.core.errors import ModelError
+from sigverify.core.errors import ModelError, raise_if_out_of_memory
 
 # Its official builds send telemetry unless this is set before the import.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -27,6 +27,7 @@ class Network:
         try:
             self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
         except Exception as error:  # Its errors share no other base class.
+            raise_if_out_of_memory(error)
             raise ModelError("damaged", f"The bundle is damaged: a network cannot be loaded. {error}") from None
         self.digest = hashlib.sha256(model).hexdigest()[:12]
 
@@ -35,6 +36,7 @@ class Network:
         try:
             outputs = np.asarray(self._session.run(None, {"inputs": inputs[None]})[0], np.float32).reshape(shape)
         except Exception as error:
+            raise_if_out_of_memory(error)
             raise ModelError("damaged", f"The bundle is damaged: a network does not fit its job. {error}") from None
         if not np.isfinite(outputs).all():
             raise ModelError("not_finite", "A network gave no finite output for this sample.")

@@ -22,9 +22,13 @@ class Box(NamedTuple):
     height: int
 
 
+def too_many_pixels() -> FormatError:
+    return FormatError("too_large", f"The image is over {MAX_PIXELS // 10**6} megapixels.")
+
+
 def check_pixel_count(width: float, height: float) -> None:
     if not width * height <= MAX_PIXELS:
-        raise FormatError("too_large", f"The image is over {MAX_PIXELS // 10**6} megapixels.")
+        raise too_many_pixels()
 
 
 def _as_bytes(values: NDArray[Any]) -> Pixels:

@@ -1,5 +1,6 @@
 """How every kernel is compiled: cached on disk, and without the interpreter lock."""
 
+import contextlib
 import functools
 import hashlib
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numba import njit
 from numba.core import event
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -28,15 +30,33 @@ def _digest_of_sources(folder: Path) -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:8]
 
 
+class _SelfMendingCache(FunctionCache):  # type: ignore[misc]
+    """A cache only saves time, so a damaged file or a full disk must not stop a run."""
+
+    def load_overload(self, signature: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(signature, target_context)
+        except MemoryError:
+            raise
+        except Exception:  # Unpickling a damaged file can raise anything.
+            with contextlib.suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with contextlib.suppress(Exception):  # It reads the index first, which `flush` may have failed to mend.
+            super().save_overload(signature, compiled)
+
+
 def kernel(function: Function) -> Function:
     """Compile `function` at its first call."""
     # Numba notices changes to the function's own file only, and would run stale code after a callee changed.
     function.__qualname__ += "_" + _digest_of_sources(Path(function.__code__.co_filename).parent)
-    try:
-        return cast(Function, njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:
-        # Neither the install nor the home folder is writable: compile in each process.
-        return cast(Function, njit(**_OPTIONS)(function))
+    compiled = njit(**_OPTIONS)(function)
+    # If neither the install nor the home folder is writable, each process compiles for itself.
+    with contextlib.suppress(RuntimeError):
+        compiled._cache = _SelfMendingCache(function)  # What `cache=True` does, with our class.
+    return cast(Function, compiled)
 
 
 def subroutine(function: Function) -> Function:

@@ -4,13 +4,15 @@ import base64
 import io
 import threading
 from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Any
 
 from PIL import Image, ImageOps
 
-from sigverify.core.errors import FormatError, SigverifyError
+from sigverify.core.errors import FormatError, SigverifyError, raise_if_out_of_memory
 from sigverify.core.extras import needing_extra
-from sigverify.core.limits import MAX_IMAGE_BYTES, MAX_PAGES
-from sigverify.core.scan import Scan, check_pixel_count
+from sigverify.core.limits import MAX_IMAGE_BYTES, MAX_PAGES, MAX_PIXELS
+from sigverify.core.scan import Scan, too_many_pixels
 
 _MARKS = {
     "png": (b"\x89PNG",),
@@ -20,7 +22,9 @@ _MARKS = {
     "pdf": (b"%PDF",),
 }
 NAMES = (*_MARKS, "bmp", "webp")
-_PDF_DPI, _POINTS_IN_AN_INCH = 300, 72
+_PDF_DPI = 300
+_PDF_SCALE = _PDF_DPI / 72  # A point is 1/72 inch.
+_PDF_IMAGE_OBJECT = 3  # FPDF_PAGEOBJ_IMAGE
 _ORIENTATION, _FIRST_SIDEWAYS = 0x0112, 5
 _PDFIUM = threading.Lock()  # It is not safe between threads.
 
@@ -33,32 +37,62 @@ def kind_of(data: bytes) -> str | None:
     return next((name for name, marks in _MARKS.items() if data.startswith(marks)), None)
 
 
-def _check_page_count(count: int) -> None:
-    if count > MAX_PAGES:
-        raise FormatError("too_many_pages", f"The document has over {MAX_PAGES} pages.")
+class _Picture:
+    """An open image file."""
 
+    def __init__(self, image: Image.Image) -> None:
+        self._image = image
 
-def _upright(image: Image.Image) -> Scan:
-    check_pixel_count(*image.size)
-    across, down = map(float, image.info.get("dpi", (0, 0)))
-    if image.getexif().get(_ORIENTATION, 1) in range(_FIRST_SIDEWAYS, 9):
-        across, down = down, across
-    # Files with no resolution often state 0 or 1.
-    stated = across > 1 and down > 1 and 0.2 <= down / across <= 5
-    return Scan(ImageOps.exif_transpose(image), (across, down) if stated else None)
-
-
-def _pictures(data: bytes, kind: str) -> Iterator[Scan]:
-    with Image.open(io.BytesIO(data), formats=[kind.upper()]) as image:
+    def page_count(self) -> int:
         # A camera's further frames are previews, and an animation's are not pages.
-        count = getattr(image, "n_frames", 1) if kind == "tiff" else 1
-        _check_page_count(count)
-        for page in range(count):
-            image.seek(page)
-            yield _upright(image)
+        return getattr(self._image, "n_frames", 1) if self._image.format == "TIFF" else 1
+
+    def _dpi(self) -> tuple[float, float] | None:
+        across, down = map(float, self._image.info.get("dpi", (0, 0)))
+        # Files with no resolution often state 0 or 1.
+        return (across, down) if across > 1 and down > 1 and 0.2 <= down / across <= 5 else None
+
+    def pixel_count(self, index: int) -> float:
+        self._image.seek(index)
+        dpi = self._dpi() or (1, 1)
+        return self._image.width * self._image.height * max(dpi) / min(dpi)  # `Scan` makes the pixels square.
+
+    def embedded_pixel_count(self, index: int) -> float:
+        return 0
+
+    def scan(self, index: int) -> Scan:
+        self._image.seek(index)
+        dpi = self._dpi()
+        if dpi and self._image.getexif().get(_ORIENTATION, 1) in range(_FIRST_SIDEWAYS, 9):
+            dpi = dpi[1], dpi[0]
+        ImageOps.exif_transpose(self._image, in_place=True)
+        return Scan(self._image, dpi)
 
 
-def _pdf_pages(data: bytes) -> Iterator[Scan]:
+class _Pdf:
+    """An open PDF. Closing its document closes the pages and bitmaps that it gave."""
+
+    def __init__(self, document: Any) -> None:
+        self._document = document
+
+    def page_count(self) -> int:
+        return len(self._document)
+
+    def pixel_count(self, index: int) -> float:
+        width, height = self._document.get_page_size(index)
+        return float(width * height * _PDF_SCALE**2)
+
+    def embedded_pixel_count(self, index: int) -> float:
+        sizes = (image.get_px_size() for image in self._document[index].get_objects([_PDF_IMAGE_OBJECT]))
+        return float(sum(width * height for width, height in sizes))
+
+    def scan(self, index: int) -> Scan:
+        with closing(self._document[index].render(_PDF_SCALE, grayscale=True)) as bitmap:
+            return Scan(bitmap.to_pil(), _PDF_DPI)
+
+
+@contextmanager
+def _opened_pdf(data: bytes) -> Iterator[_Pdf]:
     with needing_extra("Reading a PDF", "scan"):
         import pypdfium2
     with _PDFIUM:
@@ -68,37 +102,59 @@ def _pdf_pages(data: bytes) -> Iterator[Scan]:
             if error.err_code in (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY):
                 raise FormatError("encrypted", "The PDF is encrypted. Save it without a password.") from None
             raise
-        document.init_forms()  # Otherwise a signature in a form's field is not drawn.
-        count = len(document)
-    try:
-        _check_page_count(count)
-        for number in range(count):
-            with _PDFIUM:
-                page, scale = document[number], _PDF_DPI / _POINTS_IN_AN_INCH
-                check_pixel_count(*(scale * side for side in page.get_size()))
-                picture = page.render(scale, grayscale=True)
-                scan = Scan(picture.to_pil(), _PDF_DPI)
-                picture.close()
-                page.close()
-            yield scan
-    finally:
-        with _PDFIUM:
-            document.close()
+        with closing(document):
+            document.init_forms()  # Otherwise a signature in a form's field is not drawn.
+            yield _Pdf(document)
 
 
-def pages_of(data: bytes) -> Iterator[Scan]:
-    if len(data) > MAX_IMAGE_BYTES:
-        raise FormatError("too_large", f"The image is over {MAX_IMAGE_BYTES // 10**6} MB.")
-    if (kind := kind_of(data)) is None:
-        raise FormatError("unknown_format", f"The input is no image of a known kind: {', '.join(NAMES)}.")
-    try:
-        yield from _pdf_pages(data) if kind == "pdf" else _pictures(data, kind)
-    except Image.DecompressionBombError:
-        check_pixel_count(float("inf"), 1)
-    except SigverifyError:
-        raise
-    except Exception:  # The decoders' errors share no other base class.
-        raise FormatError("cut_off", f"The {kind.upper()} file is damaged or cut off.") from None
+class Pages:
+    """The pages of an image file or a PDF. Each is decoded only when it is taken, and is not kept."""
+
+    def __init__(self, data: bytes) -> None:
+        if len(data) > MAX_IMAGE_BYTES:
+            raise FormatError("too_large", f"The image is over {MAX_IMAGE_BYTES // 10**6} MB.")
+        if (kind := kind_of(data)) is None:
+            raise FormatError("unknown_format", f"The input is no image of a known kind: {', '.join(NAMES)}.")
+        self._data, self._kind = data, kind
+        with self._opened() as document:
+            if (count := document.page_count()) > MAX_PAGES:
+                raise FormatError("too_many_pages", f"The document has over {MAX_PAGES} pages.")
+            self.pixel_counts = [document.pixel_count(index) for index in range(count)]
+            """Of each page as a `Scan`, known without decoding it."""
+
+    @contextmanager
+    def _opened(self) -> Iterator[_Picture | _Pdf]:
+        try:
+            if self._kind == "pdf":
+                with _opened_pdf(self._data) as document:
+                    yield document
+            else:
+                with Image.open(io.BytesIO(self._data), formats=[self._kind.upper()]) as image:
+                    yield _Picture(image)
+        except Image.DecompressionBombError:
+            raise too_many_pixels() from None
+        except SigverifyError:
+            raise
+        except Exception as error:  # The decoders' errors share no other base class.
+            raise_if_out_of_memory(error)
+            raise FormatError("cut_off", f"The {self._kind.upper()} file is damaged or cut off.") from None
+
+    def pixels_to_decode(self, index: int) -> float:
+        """A small page of a PDF can hold a huge picture."""
+        with self._opened() as document:
+            return max(self.pixel_counts[index], document.embedded_pixel_count(index))
+
+    def __len__(self) -> int:
+        return len(self.pixel_counts)
+
+    def __getitem__(self, index: int) -> Scan:
+        if self.pixel_counts[index] > MAX_PIXELS:
+            raise too_many_pixels()
+        with self._opened() as document:
+            return document.scan(index)
+
+    def __iter__(self) -> Iterator[Scan]:
+        return (self[index] for index in range(len(self)))
 
 
 def as_png(scan: Scan) -> bytes:

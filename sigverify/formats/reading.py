@@ -1,9 +1,8 @@
 """Choosing a reader by content."""
 
-import itertools
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from typing import IO, Any, cast
 
 import numpy as np
@@ -12,13 +11,13 @@ from sigverify.core.device import Device
 from sigverify.core.errors import FormatError
 from sigverify.core.limits import MAX_IMAGE_BYTES, MAX_PEN_FILE_BYTES, MAX_PIXELS_AT_ONCE
 from sigverify.core.sample import Sample
-from sigverify.core.scan import Scan
 from sigverify.formats import images
 from sigverify.formats.parsing.source import Source, too_deep
 from sigverify.formats.registry import PARTICULAR, TABULAR, Reader, plugins, readers
 from sigverify.formats.unreadable import refuse_by_resemblance, refuse_by_signature
 
 PathOrBytes = str | os.PathLike[str] | bytes | bytearray | memoryview
+Samples = Sequence[Sample] | images.Pages
 
 
 def within_limits(file: IO[bytes]) -> bytes:
@@ -69,13 +68,13 @@ def _large_image(content: bytes | str) -> str | None:
     return images.kind_of(content) if isinstance(content, bytes) and len(content) > MAX_PEN_FILE_BYTES else None
 
 
-def _samples(content: bytes | str, format: str | None, device: Device | str | None) -> Iterable[Sample]:
+def _samples(content: bytes | str, format: str | None, device: Device | str | None) -> Samples:
     if _large_image(content) and (format or "png").lower() in images.NAMES:
-        return images.pages_of(cast(bytes, content))
+        return images.Pages(cast(bytes, content))
     source = Source(content)
     name = _format_of(source) if format is None else format.lower()
     if name in images.NAMES and name not in readers():
-        return images.pages_of(source.binary)
+        return images.Pages(source.binary)
     if name not in readers():
         raise FormatError("unknown_format", f"There is no format {name!r}. Choose from: {_known()}.")
     with np.errstate(all="ignore"):  # `Trajectory` refuses whatever overflows.
@@ -83,12 +82,25 @@ def _samples(content: bytes | str, format: str | None, device: Device | str | No
     return samples if device is None else [sample.replace(device=device) for sample in samples]
 
 
-def _only(samples: Iterable[Sample]) -> Sample:
-    found = samples if isinstance(samples, list) else list(itertools.islice(samples, 2))
-    if len(found) != 1:
-        held = f"{len(found)} samples" if found is samples else "several pages"
-        raise FormatError("several_samples", f"The input holds {held}, not one. Use read_all.")
-    return found[0]
+def index_of(samples: Samples, page: int | None) -> int:
+    """Of the sample that is meant. `page` counts from 1, and is needed where there are several."""
+    if page is None and len(samples) != 1:
+        if isinstance(samples, images.Pages):
+            raise FormatError("several_samples", f"The input holds {len(samples)} pages. Name one, or use read_all.")
+        raise FormatError("several_samples", f"The input holds {len(samples)} samples, not one. Use read_all.")
+    if page is not None and page not in range(1, len(samples) + 1):
+        raise FormatError("no_page", f"The input has no page {page!r}. They count from 1 to {len(samples)}.")
+    return int(page or 1) - 1
+
+
+def all_of(samples: Samples) -> list[Sample]:
+    if isinstance(samples, images.Pages) and sum(samples.pixel_counts) > MAX_PIXELS_AT_ONCE and len(samples) > 1:
+        raise FormatError(
+            "too_large",
+            f"The {len(samples)} pages are over {MAX_PIXELS_AT_ONCE // 10**6} megapixels together. "
+            "Read one page at a time.",
+        )
+    return list(samples)
 
 
 def detect(path_or_bytes: PathOrBytes) -> str:
@@ -96,10 +108,8 @@ def detect(path_or_bytes: PathOrBytes) -> str:
     return _large_image(content := _content_of(path_or_bytes)) or _format_of(Source(content))
 
 
-def read_each(
-    path_or_bytes: PathOrBytes, format: str | None = None, *, device: Device | str | None = None
-) -> Iterable[Sample]:
-    """As `read_all`, but a document's pages are read one at a time."""
+def read_each(path_or_bytes: PathOrBytes, format: str | None = None, *, device: Device | str | None = None) -> Samples:
+    """As `read_all`, but a document's pages are decoded only as they are taken."""
     return _samples(_content_of(path_or_bytes), format, device)
 
 
@@ -107,20 +117,25 @@ def read_all(
     path_or_bytes: PathOrBytes, format: str | None = None, *, device: Device | str | None = None
 ) -> list[Sample]:
     """Every sample in a file, or every page. `device` overrides what a recording says."""
-    samples, pixels = [], 0
-    for sample in read_each(path_or_bytes, format, device=device):
-        samples.append(sample)
-        if (pixels := pixels + (sample.pixels.size if isinstance(sample, Scan) else 0)) > MAX_PIXELS_AT_ONCE:
-            raise FormatError("too_large", "The pages are too large to hold at once. locate takes them one by one.")
-    return samples
+    return all_of(read_each(path_or_bytes, format, device=device))
 
 
-def read(path_or_bytes: PathOrBytes, format: str | None = None, *, device: Device | str | None = None) -> Sample:
-    """The one sample in a file. A `str` is a path, so pass what a client sent to `loads` instead."""
-    return _only(read_each(path_or_bytes, format, device=device))
+def read(
+    path_or_bytes: PathOrBytes,
+    format: str | None = None,
+    *,
+    device: Device | str | None = None,
+    page: int | None = None,
+) -> Sample:
+    """The one sample in a file, or one `page` of it, from 1.
+
+    A `str` is a path, so pass what a client sent to `loads` instead.
+    """
+    samples = read_each(path_or_bytes, format, device=device)
+    return samples[index_of(samples, page)]
 
 
-def load_each(content: Any, format: str | None = None, *, device: Device | str | None = None) -> Iterable[Sample]:
+def load_each(content: Any, format: str | None = None, *, device: Device | str | None = None) -> Samples:
     """As `loads`, for every sample or page."""
     if isinstance(content, bytearray | memoryview):
         content = bytes(content)
@@ -134,6 +149,9 @@ def load_each(content: Any, format: str | None = None, *, device: Device | str |
     return _samples(content, format, device)
 
 
-def loads(content: Any, format: str | None = None, *, device: Device | str | None = None) -> Sample:
-    """The one sample in text, bytes or an already parsed JSON value. It never touches the disk."""
-    return _only(load_each(content, format, device=device))
+def loads(
+    content: Any, format: str | None = None, *, device: Device | str | None = None, page: int | None = None
+) -> Sample:
+    """As `read`, from text, bytes or an already parsed JSON value. It never touches the disk."""
+    samples = load_each(content, format, device=device)
+    return samples[index_of(samples, page)]

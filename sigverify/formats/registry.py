@@ -5,7 +5,7 @@ import warnings
 from importlib.metadata import EntryPoint, entry_points
 from typing import Protocol, runtime_checkable
 
-from sigverify.core.errors import FormatError, SigverifyError
+from sigverify.core.errors import FormatError, SigverifyError, raise_if_out_of_memory
 from sigverify.core.trajectory import Trajectory
 from sigverify.formats import generic_csv, native_json
 from sigverify.formats.linux import evemu
@@ -104,6 +104,7 @@ class _Guarded:
         except SigverifyError:
             raise
         except Exception as error:
+            raise_if_out_of_memory(error)
             raise FormatError("bad_plugin", f"The {self._name} reader failed with {type(error).__name__}.") from error
         if not all(isinstance(sample, Trajectory) for sample in samples):
             raise FormatError("bad_plugin", f"The {self._name} reader must give a list of Trajectory.")

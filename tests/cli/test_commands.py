@@ -89,7 +89,9 @@ def test_other_errors(stored, genuine, references, tmp_path):
     assert_error(command("verify", stored, genuine, "--bundle", "absent"), "no_bundle")
     assert_error(command("verify", stored, genuine, "--bundle", "handwriting"), "wrong_kind")
     assert_error(command("verify", stored, genuine, "--policy", '{"false_accept_rate": 1e-9}'), "unsupported_rate")
-    assert_error(command("enroll", "-o", stored, *references, references[1]), "replay", f"Sample 6 is {references[1]}")
+    assert_error(
+        command("enroll", "-o", tmp_path / "new", *references, references[1]), "replay", f"Sample 6 is {references[1]}"
+    )
     assert command("verify", stored).returncode == 2
 
 
@@ -104,9 +106,31 @@ def test_a_crash_is_an_error_and_never_a_reject(stored, genuine, fault):
     assert (done.returncode, done.stdout, "Traceback" in done.stderr) == (2, "", False)
 
 
+@pytest.mark.parametrize(
+    ("fault", "code"), [(EOFError("Ran out of input"), "cut_off"), (MemoryError(), "out_of_memory")]
+)
+def test_a_crash_names_its_cause(stored, genuine, monkeypatch, fault, code):
+    def fail(*_):
+        raise fault
+
+    monkeypatch.setattr(sv.Verifier, "verify", fail)
+    assert_error(command("verify", stored, genuine), code)
+
+
+def test_enrolling_over_a_template_takes_force(references, stored):
+    before = stored.read_bytes()
+    assert_error(command("enroll", "-o", stored, *references[:3]), "would_overwrite", "--force")
+    assert stored.read_bytes() == before
+    assert json.loads(command("enroll", "-o", stored, "--force", *references[:3], "--json").stdout)["replaced"]
+    assert len(sv.Template.from_bytes(stored.read_bytes()).references) == 3
+    (empty := stored.with_name("from-mktemp")).touch()
+    assert command("enroll", "-o", empty, *references[:3]).returncode == 0
+
+
 def test_an_output_never_replaces_a_signature(references):
     before = references[0].read_bytes()
     assert_error(command("enroll", "-o", *references), "would_overwrite")
+    assert_error(command("enroll", "--force", "-o", *references), "would_overwrite")
     assert references[0].read_bytes() == before
 
 
@@ -117,6 +141,7 @@ def test_a_write_that_fails_midway_leaves_the_old_template(references, stored):
         "enroll",
         "-o",
         stored,
+        "--force",
         *references[:3],
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000)),
     )

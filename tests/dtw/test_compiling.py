@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+import pytest
+
 
 def test_a_cached_kernel_notices_that_its_callee_changed(tmp_path):
     header = "from sigverify.dtw.compiling import kernel, subroutine\n"
@@ -12,3 +14,19 @@ def test_a_cached_kernel_notices_that_its_callee_changed(tmp_path):
         return subprocess.check_output([sys.executable, "-B", "-c", script], cwd=tmp_path, text=True).split()
 
     assert [run_with(value) for value in (1, 1, 2)] == [["1", "0"], ["1", "1"], ["2", "0"]]
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+def test_a_damaged_cache_mends_itself(tmp_path, suffix):
+    (tmp_path / "own.py").write_text("from sigverify.dtw.compiling import kernel\n@kernel\ndef seven(): return 7\n")
+    script = f"""
+import importlib, pathlib, own
+own.seven()
+for damage in (lambda data: b"", lambda data: data[: len(data) // 2], lambda data: bytes(len(data))):
+    (file,) = pathlib.Path(own.seven.stats.cache_path).glob("*.{suffix}")
+    file.write_bytes(damage(file.read_bytes()))
+    for _ in range(2):
+        print(importlib.reload(own).seven(), sum(own.seven.stats.cache_hits.values()))
+"""
+    printed = subprocess.check_output([sys.executable, "-B", "-c", script], cwd=tmp_path, text=True)
+    assert printed.splitlines() == ["7 0", "7 1"] * 3

@@ -1,6 +1,8 @@
 """Synthetic documents."""
 
 import io
+import struct
+import zlib
 
 from PIL import Image, ImageChops, ImageDraw, ImageFont
 
@@ -30,3 +32,11 @@ def letter(*signed):
 
 def as_pdf(*pages):
     return saved(pages[0], "PDF", save_all=True, append_images=pages[1:], resolution=200)
+
+
+def png_claiming(width, height):
+    data, header = (
+        saved(Image.new("L", (96, 64)), "PNG"),
+        b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, 0, 0, 0, 0),
+    )
+    return data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:]

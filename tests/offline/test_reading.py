@@ -1,15 +1,15 @@
 import base64
 import pickle
-import struct
-import zlib
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 from PIL import Image
 
 import sigverify as sv
-from tests.offline.pages import as_pdf, saved
-from tests.support import fails
+from tests.offline.pages import as_pdf, png_claiming, saved
+from tests.support import command, fails
 
 GREY = np.kron(np.array([[255, 255, 0], [255, 85, 255]], np.uint8), np.ones((32, 32), np.uint8))
 PICTURE = Image.fromarray(GREY)
@@ -80,9 +80,56 @@ def test_documents_give_each_page(kind):
         sv.read(data)
 
 
-def png_claiming(width, height):
-    data, header = saved(PICTURE, "PNG"), b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, 0, 0, 0, 0)
-    return data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:]
+def test_only_the_page_that_is_asked_for_is_decoded(tmp_path, stored_paper_template, on_paper):
+    signed = Image.fromarray(on_paper(6).pixels)
+    data = bytearray(saved(PICTURE, "TIFF", save_all=True, append_images=[signed], compression="tiff_deflate"))
+    data[8:20] = bytes(12)  # The first page's pixels.
+    (path := tmp_path / "two.tiff").write_bytes(data)
+    with fails(sv.FormatError, "cut_off"):
+        sv.read(path, page=1)
+    assert sv.read(path, page=2) == sv.loads(data, page=2) == sv.Scan(signed)
+    assert command("verify", stored_paper_template, path, "--page", 2).returncode == 0
+    for page in (0, 3, -1, "2"):
+        with fails(sv.FormatError, "no_page"):
+            sv.read(path, page=page)
+
+
+@pytest.fixture
+def stored_paper_template(tmp_path, paper_template):
+    (path := tmp_path / "paper.template").write_bytes(paper_template.to_bytes())
+    return path
+
+
+def test_a_long_document_is_refused_whole_and_read_by_the_page():
+    a4 = PICTURE.resize((83, 117))
+    data = saved(a4, "PDF", save_all=True, append_images=[a4] * 39, resolution=10)
+    with fails(sv.FormatError, "too_large", "one page at a time"):
+        sv.read_all(data)
+    assert sv.read(data, page=40).pixels.shape == pytest.approx((3510, 2490), abs=1)
+
+
+def test_the_orientation_of_one_page_of_a_tiff():
+    data = saved(PICTURE.rotate(90, expand=True), "TIFF", tiffinfo={0x0112: 6})
+    assert np.array_equal(sv.read(data).pixels, GREY)
+
+
+SHORT_OF_MEMORY = """
+import os, resource, sys
+import pypdfium2, sigverify as sv
+used = int(open("/proc/self/statm").read().split()[0]) * os.sysconf("SC_PAGE_SIZE")
+resource.setrlimit(resource.RLIMIT_AS, (used + 40_000_000, -1))
+try:
+    sv.read(sys.argv[1])
+except Exception as error:
+    print(type(error).__name__)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It limits memory as Linux does.")
+@pytest.mark.parametrize(("kind", "options"), [("PNG", {}), ("PDF", {"resolution": 300})])
+def test_running_out_of_memory_is_not_called_damage(tmp_path, kind, options):
+    (path := tmp_path / "sound").write_bytes(saved(Image.new("1", (9000, 9000), 1), kind, **options))
+    assert subprocess.check_output([sys.executable, "-c", SHORT_OF_MEMORY, path], text=True) == "MemoryError\n"
 
 
 def locked_pdf():

@@ -11,7 +11,7 @@ from sigverify.core.device import Device
 from sigverify.core.sample import Sample
 from sigverify.core.scan import Scan
 from sigverify.core.trajectory import Trajectory
-from sigverify.formats.images import as_png, kind_of, pages_of
+from sigverify.formats.images import Pages, as_png, kind_of
 
 
 def packed(sample: Sample, alone_in: bytes = b"") -> bytes:
@@ -25,7 +25,7 @@ def packed(sample: Sample, alone_in: bytes = b"") -> bytes:
 
 def unpacked(data: bytes) -> Sample:
     if kind_of(data):
-        return next(pages_of(data))
+        return Pages(data)[0]
     head, _, body = data.partition(b"\n")
     names, device = json.loads(head)
     channels = dict(zip(names, np.frombuffer(body).reshape(len(names), -1), strict=True))
