@@ -7,6 +7,8 @@ import sigverify as sv
 from sigverify.evaluation import batch
 from sigverify.evaluation.systems import BundleEngine
 from sigverify.evaluation.workers import Workers
+from sigverify.synthesis import SyntheticWriter
+from sigverify.synthesis.effects import transformed
 from tests.support import assert_error, command
 
 KEY = bytes(range(32))
@@ -64,3 +66,28 @@ def test_going_on_reuses_a_result_only_while_its_files_are_the_same(sheet, tmp_p
     assert decisions() == ["kept"]
     sv.write(writer.forgery(0), tmp_path / "good.json")
     assert decisions() == ["reject"]
+
+
+def outcomes(sheet, verifier, jobs=1, journal=None):
+    settings = batch.Settings(BundleEngine(verifier.bundle), sv.Policy(), KEY)
+    return [each["reasons"][0]["code"] for each in batch.verify_all(sheet, settings, Workers(jobs), journal)]
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_signature_works_in_one_row_only(sheet, tmp_path, verifier, writer, monkeypatch, jobs):
+    monkeypatch.setattr(batch, "_ROWS_IN_A_JOB", 2)
+    for name, samples in {"second": writer.genuines(4), "stranger": SyntheticWriter(9).genuines(5)}.items():
+        (tmp_path / name).write_bytes(verifier.enroll(samples).to_bytes(key=KEY, context="17"))
+    sv.write(transformed(writer.genuine(5), scale=1.3, degrees=6), tmp_path / "turned.json")
+    sv.write(writer.genuine(7), tmp_path / "fresh.json")
+    rows = {
+        "stranger;good.json;17": "mismatch",  # Trying it against someone else does not use it up.
+        "=own.template;good.json;17": "match",
+        "=own.template;fresh.json;17": "match",
+        "./=own.template;good.json;17": "replay",
+        "=own.template;turned.json;17": "replay",
+        "second;good.json;17": "replay",
+        "stranger;fresh.json;17": "mismatch",
+    }
+    for _ in range(2):  # The second time, from the journal.
+        assert outcomes(sheet(*rows), verifier, jobs, tmp_path / "journal") == list(rows.values())

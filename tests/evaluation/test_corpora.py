@@ -27,10 +27,10 @@ def test_the_real_corpora(corpora):
         "svc2004-sample": (5, 100, 100),
         "nfi": (79, 932, 620),
         "nisdcc": (12, 60, 1845),
-        "mobisig": (83, 2075, 0),
+        "mobisig": (56, 2520, 1115),
     }
     assert Counter(writer.fold for writer in corpora["nfi"].writers if writer.forgeries) == {0: 7, 1: 6, 2: 6}
-    assert [len(sitting) for sitting in corpora["mobisig"].writers[0].sittings] == [10, 15]
+    assert [len(sitting) for sitting in corpora["mobisig"].writers[0].sittings] == [15, 15, 15]
 
 
 def test_the_protocols_on_a_real_writer(corpora, svc):

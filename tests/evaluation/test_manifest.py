@@ -76,8 +76,10 @@ def test_writers_labels_sittings_devices_and_kinds(load):
         (CLEAN.replace("2026-11-02", "2/11/26").replace("2026-03-25", "25/3/26"), "utf-8"),
         (CLEAN.replace("2026-11-02", "11/2/2026").replace("2026-03-25", "3/25/2026"), "utf-8"),
         (CLEAN.replace("2026-11-02", "day 10").replace("2026-03-25", "Day 9"), "utf-8"),
+        (CLEAN.replace("2026-11-02", "2 Nov 2026").replace("2026-03-25", "25 March 2026"), "utf-8"),
+        (CLEAN.replace("2026-11-02", "2-Nov-26").replace("2026-03-25", "25-Mar-26", 1), "utf-8"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_a_spreadsheets_copy_reads_like_the_clean_one(load, text, encoding):
     assert layout(load(text, encoding)) == layout(load(CLEAN))

@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from sigverify.evaluation.corpora.archives import entries_of, files_under
 from sigverify.evaluation.corpora.entries import RUN_RECORD, Listing, Place, legible
+from sigverify.evaluation.corpora.sittings import Sittings
 
 NAMES = "UNIPEN or ICDAR 2013"
 UNIPEN = "unipen-"
@@ -44,11 +45,13 @@ def is_own(root: Path) -> bool:
 
 def listings_in(root: Path) -> Iterator[tuple[Listing, Path]]:
     corpus = legible(root.resolve().name)
-    for writer in (each for each in entries_of(root) if each.is_dir() and not (each / RUN_RECORD).exists()):
-        files, sittings = list(files_under(writer)), dict[str, int]()
+    writers = [each for each in entries_of(root) if each.is_dir() and not (each / RUN_RECORD).exists()]
+    sittings = Sittings(each.name for writer in writers for each in entries_of(writer) if each.is_dir())
+    for writer in writers:
+        files = {file: "".join(file.relative_to(writer).parts[:-1][:1]) for file in files_under(writer)}
         if not files:
             yield Listing(legible(writer.name), Place(corpus, legible(writer.name), 0, ())), writer
-        for order, file in enumerate(files):
-            sitting = "".join(file.relative_to(writer).parts[:-1][:1])
-            place = Place(corpus, legible(writer.name), sittings.setdefault(sitting, len(sittings)), (order,))
+        numbers = sittings.numbers(list(files.values()), writer, "bad_layout")
+        for order, (file, sitting) in enumerate(files.items()):
+            place = Place(corpus, legible(writer.name), numbers[sitting], (order,))
             yield Listing(legible(file.relative_to(root).as_posix()), place, legible(sitting)), file

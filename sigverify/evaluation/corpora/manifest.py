@@ -1,15 +1,14 @@
 """A user's own corpus as a CSV file with a row for each signature."""
 
-import contextlib
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import date
 from pathlib import Path
 
 from sigverify.core.errors import EvaluationError
-from sigverify.evaluation.corpora.entries import Listing, Place, legible, natural, sitting_for
+from sigverify.evaluation.corpora.entries import Listing, Place, legible, sitting_for
+from sigverify.evaluation.corpora.sittings import Sittings
 from sigverify.evaluation.sheets import Row, plain, rows_of
 
 FILE_NAME = "manifest.csv"
@@ -25,36 +24,14 @@ _OPTIONAL = {
 }
 _GENUINE = re.compile("g|genuine|original|real|authentic")
 _FORGED = re.compile("f|fake|forged|(skilled|random)?(forgery)?")
-_SHORT_DATE = re.compile(r"(\d{1,2})[./-](\d{1,2})[./-](\d{2}|\d{4})", re.ASCII)
 
 
-def _dates_in_order(names: list[str], first_is_day: bool) -> list[str] | None:
-    def day_of(name: str) -> date:
-        first, second, year = map(int, re.findall(r"\d+", name))
-        return date(year + 2000 * (year < 100), *((second, first) if first_is_day else (first, second)))
-
-    with contextlib.suppress(ValueError):
-        return sorted(names, key=day_of)
-    return None
-
-
-def _in_time_order(own: list[Row], everyones: list[str]) -> list[str]:
-    """One writer's sittings: by date or number if they have those, and otherwise as they first appear."""
-    names = list(dict.fromkeys(row.get("sitting").casefold() for row in own))
-    if len(names) > 1 and "" in names:
-        blank = next(row for row in own if not row.get("sitting"))
+def _sitting_numbers(own: list[Row], sittings: Sittings) -> dict[str, int]:
+    names = [row.get("sitting").casefold() for row in own]
+    if "" in names and any(names):
+        blank = own[names.index("")]
         raise EvaluationError("bad_sheet", f"{blank}: the sitting is missing, though this writer has others.")
-    if len(names) > 1 and all(map(_SHORT_DATE.fullmatch, names)):
-        ways = [way for way in (True, False) if _dates_in_order(everyones, way)]
-        orders = {tuple(_dates_in_order(names, way) or ()) for way in ways}
-        if len(orders) != 1:
-            raise EvaluationError(
-                "bad_sheet",
-                f"{own[0]}: this writer's dates could be day first or month first. Write them as 2026-03-02.",
-            )
-        return list(*orders)
-    numbered = len({re.sub(r"\d+", "0", name) for name in names}) == 1
-    return sorted(names, key=natural) if numbered else names
+    return sittings.numbers(names, own[0], "bad_sheet") if own else {}
 
 
 def _is_genuine(row: Row) -> bool:
@@ -69,16 +46,16 @@ def listings_in(sheet: Path) -> Iterator[tuple[Listing, Path]]:
     rows, by_writer = rows_of(sheet, _REQUIRED, _OPTIONAL), defaultdict(list)
     for row in rows:
         by_writer[" ".join(unicodedata.normalize("NFKC", row.need("writer")).casefold().split())].append(row)
-    dates = [name for name in {row.get("sitting") for row in rows} if _SHORT_DATE.fullmatch(name)]
+    sittings = Sittings({row.get("sitting") for row in rows})
     spellings: dict[str, str] = {}
     for own in by_writer.values():
-        sittings = _in_time_order(list(filter(_is_genuine, own)), dates)
+        numbers = _sitting_numbers(list(filter(_is_genuine, own)), sittings)
         for order, row in enumerate(own):
             sitting, device, kind = (
                 spellings.setdefault(row.get(name).casefold(), row.get(name)) for name in _OPTIONAL
             )
             if _is_genuine(row):
-                number, kind = sittings.index(sitting.casefold()), ""
+                number, kind = numbers[sitting.casefold()], ""
             else:
                 number, sitting = sitting_for(f"{kind} {row.get('label')}"), ""
             place = Place(corpus, own[0].get("writer"), number, (order,))
