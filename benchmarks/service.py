@@ -63,13 +63,16 @@ def fill(folder, count, templates):
 
 @contextlib.contextmanager
 def served(folder):
-    """Gives a function that posts bodies over one connection, and gives the seconds that each took."""
+    """Gives a function that posts bodies over one connection, and gives the seconds that each took.
+
+    It takes the statuses that are expected, and has the server's `port` and `pid`.
+    """
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
     options = ["--port", port, "--data-dir", folder, "--max-strikes", 1000, "--requests-per-minute", 10**6]
     key = json.loads((folder / "first-keys.json").read_text())["teller"]
 
-    def post(requests):
+    def post(requests, statuses=(200, 201)):
         connection, seconds = http.client.HTTPConnection("127.0.0.1", port), []
         for path, body in requests:
             start = time.perf_counter()
@@ -78,7 +81,7 @@ def served(folder):
             )
             answer = (response := connection.getresponse()).read()
             seconds.append(time.perf_counter() - start)
-            assert response.status < 300, answer
+            assert response.status in statuses, answer
         return seconds
 
     with subprocess.Popen(
@@ -89,6 +92,7 @@ def served(folder):
                 with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)):
                     break
                 time.sleep(0.2)
+            post.port, post.pid = port, server.pid
             yield post
         finally:
             server.terminate()

@@ -65,7 +65,7 @@ def serve(
     tls_cert: Annotated[Path | None, typer.Option(exists=True, dir_okay=False)] = None,
     tls_key: Annotated[Path | None, typer.Option(exists=True, dir_okay=False)] = None,
     proxy: Annotated[
-        str | None, typer.Option(help="The addresses of the proxy that ends TLS, with commas between.")
+        str | None, typer.Option(help="The IP addresses of the proxy that ends TLS, with commas between, or localhost.")
     ] = None,
     public_url: Annotated[str | None, typer.Option(help="Where tablets reach the service.")] = None,
     bundle: Annotated[

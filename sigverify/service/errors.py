@@ -33,3 +33,19 @@ class Locked(ServiceError):
 
 class TooFast(ServiceError):
     status = 429
+
+
+class TooSlow(ServiceError):
+    status = 408
+
+
+class TooLarge(ServiceError):
+    status = 413
+
+
+class Unavailable(ServiceError):
+    status = 503
+
+
+def busy() -> Unavailable:
+    return Unavailable("busy", "The service has too much to do. Try again, with the same Idempotency-Key.")

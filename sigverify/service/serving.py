@@ -12,10 +12,23 @@ import uvicorn
 
 from sigverify.service.api.app import SETTINGS_VARIABLE
 from sigverify.service.api.guard import METRICS_FOLDER
+from sigverify.service.connections import ProtocolWithDeadline
 from sigverify.service.errors import ServiceError
 from sigverify.service.settings import Settings
 
-_MOST_CONNECTIONS = 200  # Each may hold a request's body in memory.
+
+def _addresses_of(proxy: str) -> list[str]:
+    """uvicorn compares them with the peer's address, so a host's name would never match."""
+    if proxy.lower() == "localhost":
+        return ["127.0.0.1", "::1"]
+    if proxy == "*":
+        return [proxy]
+    try:
+        return [str(ipaddress.ip_network(proxy))]
+    except ValueError:
+        raise ServiceError(
+            "bad_options", f"--proxy takes IP addresses, networks such as 10.0.0.0/24, or localhost, not {proxy!r}."
+        ) from None
 
 
 class Listening(NamedTuple):
@@ -27,6 +40,11 @@ class Listening(NamedTuple):
     proxy: str | None = None
     """The addresses whose X-Forwarded headers are believed."""
 
+    def proxy_addresses(self) -> list[str]:
+        return (
+            [address for each in self.proxy.split(",") for address in _addresses_of(each.strip())] if self.proxy else []
+        )
+
     @property
     def is_secured(self) -> bool:
         return bool(self.certificate or self.proxy)
@@ -36,6 +54,7 @@ class Listening(NamedTuple):
         return f"http{'s' * bool(self.certificate)}://{f'[{self.host}]' if ':' in self.host else self.host}:{self.port}"
 
     def check(self, public_url: str | None) -> None:
+        self.proxy_addresses()
         loopback = self.host == "localhost"
         with contextlib.suppress(ValueError):
             loopback = ipaddress.ip_address(self.host).is_loopback
@@ -68,8 +87,8 @@ def serve(settings: Settings, listening: Listening) -> None:
             ssl_certfile=listening.certificate,
             ssl_keyfile=listening.private_key,
             proxy_headers=bool(listening.proxy),
-            forwarded_allow_ips=listening.proxy,
-            limit_concurrency=_MOST_CONNECTIONS,
+            forwarded_allow_ips=listening.proxy_addresses(),
+            http=ProtocolWithDeadline,
             timeout_worker_healthcheck=120,  # A first start compiles the kernels.
             ws="none",
             access_log=False,

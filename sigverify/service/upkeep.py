@@ -1,23 +1,28 @@
 """Setting an installation up, and looking after its keys and its old data."""
 
 import json
+import os
+import shutil
 from pathlib import Path
 
 from sqlalchemy import func, inspect, select
 
 from sigverify.core.files import write_atomically
+from sigverify.core.locks import locked
 from sigverify.models.bundle import Bundle
 from sigverify.service.branch import bundles, credentials, policies
 from sigverify.service.branch.fields import Rates
 from sigverify.service.branch.records import Subject, key_place
-from sigverify.service.errors import ServiceError
+from sigverify.service.errors import ServiceError, Unavailable
 from sigverify.service.settings import DAY_MS
 from sigverify.service.storage import audit, backups, tables
 from sigverify.service.storage.tables import answers, attempts, installation, links, subjects, trials
 from sigverify.service.storage.vault import Key
-from sigverify.service.work import INSTALLATION, Role, Service, Work
+from sigverify.service.work import INSTALLATION, Role, Service, Work, new_id
 
 _SUBJECTS_AT_ONCE = 200
+_LEAST_FREE_BYTES = 32_000_000
+_TRIAL_WRITE_BYTES = 1_000_000
 
 
 def _install(work: Work, bundle: Bundle) -> None:
@@ -55,6 +60,22 @@ def check_installed(service: Service) -> None:
     set_up(service)
 
 
+def check_ready(service: Service) -> None:
+    """Raises unless a verification could be stored now. A full disk can still be read, so reading proves little."""
+    with service.reading() as work:
+        bundles.verifier_in_use(work)
+    if service.database.is_sqlite and shutil.disk_usage(service.settings.data_dir).free < _LEAST_FREE_BYTES:
+        raise Unavailable("unavailable", "The database's disk is full, or nearly so.")
+    if service.database.write_failed:
+        # A small write could fit into room that the database already has.
+        trial = {"id": new_id(), "request": "", "created": 0, "subjects": ""}
+        with service.writing() as work:
+            work.db.execute(answers.insert().values(sealed_answer=os.urandom(_TRIAL_WRITE_BYTES), **trial))
+        with service.writing() as work:
+            work.db.execute(answers.delete().where(answers.c.id == trial["id"]))
+        service.database.write_failed = False
+
+
 def restore(service: Service, backup: Path) -> audit.ChainCheck:
     with service.writing() as work:
         backups.restore(service.database, work.db, backup)
@@ -66,8 +87,13 @@ def restore(service: Service, backup: Path) -> audit.ChainCheck:
 
 def rotate_master_key(service: Service) -> int:
     """Wraps every key afresh, a few at a time, while the service runs. Gives the number of subjects."""
+    with locked(service.master_keys.path):
+        service.master_keys.add()
+        return _wrap_with_newest(service)
+
+
+def _wrap_with_newest(service: Service) -> int:
     keys, count = service.master_keys, 0
-    keys.add()
     stale = (
         select(subjects).where(subjects.c.master_key != keys.newest).order_by(subjects.c.id).limit(_SUBJECTS_AT_ONCE)
     )
@@ -90,12 +116,14 @@ def rotate_master_key(service: Service) -> int:
 
 def retire_master_keys(service: Service) -> int:
     """Destroys all but the newest, and with them every older backup. Gives how many."""
-    with service.writing() as work:
-        for table in (subjects, installation):
-            if work.db.scalar(select(func.count()).where(table.c.master_key != service.master_keys.newest)):
-                raise ServiceError("key_in_use", "Some data still needs an older master key. Rotate again first.")
-        work.log("master_keys_retired", master_key=service.master_keys.newest)
-    return service.master_keys.keep_only_newest()
+    # A rotation between the check and the destroying would leave only a key that nothing is wrapped with.
+    with locked(service.master_keys.path):
+        with service.writing() as work:
+            for table in (subjects, installation):
+                if work.db.scalar(select(func.count()).where(table.c.master_key != service.master_keys.newest)):
+                    raise ServiceError("key_in_use", "Some data still needs an older master key. Rotate again first.")
+            work.log("master_keys_retired", master_key=service.master_keys.newest)
+        return service.master_keys.keep_only_newest()
 
 
 def purge(work: Work) -> dict[str, int]:

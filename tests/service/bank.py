@@ -1,5 +1,6 @@
 """A running service, and the people who use it."""
 
+import base64
 import contextlib
 import functools
 import json
@@ -12,6 +13,7 @@ import httpx
 from sqlalchemy import text
 
 import sigverify as sv
+from sigverify.formats.images import as_png
 from sigverify.service.settings import Settings
 from sigverify.service.work import Service
 from sigverify.synthesis import SyntheticWriter
@@ -31,6 +33,10 @@ def strangers(attempt):
 def untimed(attempt):
     """It gets review, however good it is."""
     return sv.dumps(sv.loads(genuine(attempt)).replace(t=None))
+
+
+def uploaded(data):
+    return base64.b64encode(data if isinstance(data, bytes) else as_png(data)).decode()
 
 
 def answer(response, status=None):
@@ -62,8 +68,8 @@ class Person:
 class Bank:
     """`service` is a way in to the same database, for looking behind the API."""
 
-    def __init__(self, http, service):
-        self.http, self.service = http, service
+    def __init__(self, http, service, pid=None):
+        self.http, self.service, self.pid = http, service, pid
         keys = json.loads(service.settings.first_keys_file.read_text())
         self.teller, self.supervisor, self.auditor, self.administrator = (Person(http, keys[role]) for role in ROLES)
 
@@ -150,6 +156,6 @@ def served(folder, *options, url=None, port=None, **client):
             wait_until(lambda: server.poll() is not None or is_ready(http))
             assert server.poll() is None, (folder.parent / "served.log").read_text()
             with contextlib.closing((service := Service(Settings(data_dir=folder, database_url=url))).database):
-                yield Bank(http, service)
+                yield Bank(http, service, server.pid)
         finally:
             server.terminate()

@@ -1,21 +1,36 @@
 import contextlib
-import os
+import re
 
 import pytest
 from fastapi.testclient import TestClient
+from sqlalchemy import Engine, event
 
 from sigverify.service import upkeep
 from sigverify.service.api.app import create_app
 from sigverify.service.settings import Settings
 from sigverify.service.work import Service
+from tests.needs import need
 from tests.service.bank import Bank
-from tests.service.postgres import Postgres, programs_folder
+from tests.service.postgres import Postgres
+
+
+@pytest.fixture(autouse=True)
+def only_what_sqlite_3_34_knows(monkeypatch):
+    """RHEL 9 has that release. These are what 3.35 added to the language."""
+    monkeypatch.setattr("sqlite3.dbapi2.sqlite_version_info", (3, 34, 0))  # SQLAlchemy and Alembic go by this.
+
+    def check(connection, _, statement, *__):
+        if connection.dialect.name == "sqlite":
+            assert not re.search(r"\b(RETURNING|DROP COLUMN|MATERIALIZED)\b", statement), statement
+
+    event.listen(Engine, "before_cursor_execute", check)
+    yield
+    event.remove(Engine, "before_cursor_execute", check)
 
 
 @pytest.fixture(scope="session")
 def postgres():
-    if programs_folder() is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Install PostgreSQL's server.")
+    need("PostgreSQL")
     yield (server := Postgres())
     server.remove()
 

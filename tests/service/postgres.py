@@ -7,12 +7,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-import psycopg
-
-
-def programs_folder():
-    found = [*Path("/usr/lib/postgresql").glob("*/bin/initdb"), *filter(None, [shutil.which("initdb")])]
-    return Path(found[0]).resolve().parent if found else None
+from tests.needs import postgres_folder
 
 
 class Postgres:
@@ -25,7 +20,7 @@ class Postgres:
         self.start()
 
     def _run(self, program, *arguments):
-        words = [programs_folder() / program, "-D", self._folder / "data", *arguments]
+        words = [postgres_folder() / program, "-D", self._folder / "data", *arguments]
         subprocess.run(words, user=self._user, cwd=self._folder, check=True, stdout=subprocess.DEVNULL)
 
     def start(self):
@@ -39,6 +34,8 @@ class Postgres:
         shutil.rmtree(self._folder)
 
     def new_database(self):
+        import psycopg
+
         name = f"bank{next(self._numbers)}"
         with psycopg.connect(host=str(self._folder), user="bank", dbname="postgres", autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")

@@ -1,4 +1,5 @@
 import logging
+import mimetypes
 import os
 import re
 
@@ -62,7 +63,9 @@ def test_limits_on_rate_and_size(open_bank):
     assert {Person(bank.http, f"guess{n}").send("GET", "me").status_code for n in range(125)} == {401, 429}
     assert bank.auditor.get("me")["role"] == "auditor"
     assert refusal(bank.supervisor.send("POST", "subjects", {"id": "x" * 8_000_000})) == (413, "too_large")
-    assert refusal(bank.http.post("/v1/subjects", content=iter([b" " * 4_100_000] * 2))) == (413, "too_large")
+    keyed = {"Authorization": f"Bearer {bank.supervisor.key}"}
+    in_chunks = bank.http.post("/v1/subjects", content=iter([b" " * 4_100_000] * 2), headers=keyed)
+    assert refusal(in_chunks) == (413, "too_large")
 
 
 @pytest.mark.parametrize(
@@ -72,6 +75,17 @@ def test_every_answer_has_the_strict_headers(bank, path):
     headers = bank.http.get(path).headers
     assert headers["content-security-policy"].startswith("default-src 'none'; script-src 'self';")
     assert ("unsafe" in headers["content-security-policy"], headers["cache-control"]) == (False, "no-store")
+
+
+def test_the_systems_idea_of_a_files_type_is_ignored(bank, monkeypatch):
+    """On Windows it comes from the registry."""
+    mimetypes.init()
+    expected = {"/": "html", "/pages/pages.css": "css", "/pages/sign.js": "javascript", "/capture/ink.js": "javascript"}
+    for suffix in (".html", ".css", ".js"):
+        monkeypatch.setitem(mimetypes.types_map, suffix, "text/plain")
+    for path, kind in expected.items():
+        assert bank.http.get(path).headers["content-type"] == f"text/{kind}; charset=utf-8"
+    assert refusal(bank.http.get("/pages/..%2Fwork.py")) == refusal(bank.http.get("/pages/x.js")) == (404, "no_route")
 
 
 def test_bad_input_gets_its_code(bank):

@@ -1,4 +1,11 @@
+import itertools
+from datetime import date, timedelta
+
+import pytest
+
+import sigverify as sv
 from tests.service.bank import answer, genuine, refusal, strangers, untimed
+from tests.support import bare
 
 YES, NO = {"approve": True, "note": "Passport seen."}, {"approve": False, "note": "No."}
 
@@ -76,3 +83,38 @@ def test_a_bad_enrolment_names_the_samples_and_stores_nothing(bank):
         response = bank.teller.send("POST", "subjects/c1/enroll", {"samples": [*map(genuine, range(4)), odd]})
         assert (refusal(response), response.json()["error"]["samples"][-1]) == ((422, code), 4)
     assert sizes(bank) == []
+
+
+def test_what_a_plain_update_refuses_takes_a_second_person_even_with_proof(either_bank):
+    bank = either_bank
+    bank.enrol()
+    # It is accepted, but with no device named it may not become a reference.
+    attempt = bank.verify(sv.dumps(bare(sv.loads(genuine(5)), device=None)))
+    request = {"attempt": attempt["id"]}
+    plain, proven = (bank.teller.post("subjects/c1/update", request | more) for more in ({}, {"proof": "x"}))
+    assert (attempt["decision"], plain["approval"], plain["reasons"][0]["code"]) == ("accept", None, "other_device")
+    assert (proven["admitted"], proven["reasons"], sizes(bank)) == (False, plain["reasons"], [5])
+    same = bank.hire("supervisor", "first teller")
+    assert refusal(same.send("POST", f"approvals/{proven['approval']}", YES)) == (403, "same_operator")
+    assert (bank.approve(proven)["update"]["admitted"], sizes(bank)) == (True, [6])
+
+
+def test_a_proof_does_not_make_an_admitted_sample_attested(bank):
+    bank.enrol()
+    request = {"attempt": bank.verify(genuine(5))["id"], "proof": "x"}
+    answers = [bank.teller.post("subjects/c1/update", request) for _ in range(2)]
+    assert [(each["admitted"], each["approval"]) for each in answers] == [(True, None), (False, None)]
+    assert [each["attested"] for each in bank.log("template_updated")] == [False, False]
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
+def test_the_latest_request_is_in_use_in_whatever_order_they_are_approved(bank, order):
+    days = [str(date.today() - timedelta(count)) for count in (30, 20, 10, 0)]
+    bank.enrol(valid_from=days[0])
+    requests = [
+        bank.add_template("c1", person, valid_from=day) for person, day in zip((5, 6, 9), days[1:], strict=True)
+    ]
+    for position in order:
+        bank.approve(requests[position])
+    assert [each["valid_to"] for each in bank.teller.get("subjects/c1")["templates"]] == [*days[1:], None]
+    assert [bank.verify(genuine(5, person))["decision"] for person in (5, 9)] == ["reject", "accept"]

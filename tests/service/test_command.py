@@ -57,8 +57,9 @@ def test_tls(tmp_path, certificate):
         assert bank.teller.send("GET", "subjects").headers["strict-transport-security"] == "max-age=31536000"
 
 
-def test_behind_a_proxy_only_what_came_over_https_is_answered(tmp_path):
-    with served(tmp_path / "bank", "--proxy", "127.0.0.1", "--public-url", "https://bank.example") as bank:
+@pytest.mark.parametrize("proxy", ["127.0.0.1", "localhost"])
+def test_behind_a_proxy_only_what_came_over_https_is_answered(tmp_path, proxy):
+    with served(tmp_path / "bank", "--proxy", proxy, "--public-url", "https://bank.example") as bank:
         assert refusal(bank.teller.send("GET", "subjects")) == (403, "https_needed")
         assert bank.teller.send("GET", "subjects", X_Forwarded_Proto="https").json() == []
 
@@ -70,6 +71,8 @@ def test_behind_a_proxy_only_what_came_over_https_is_answered(tmp_path):
         (["--host", ""], "insecure"),
         (["--proxy", "127.0.0.1"], "insecure"),
         (["--proxy", "127.0.0.1", "--public-url", "http://bank.example"], "insecure"),
+        (["--proxy", "127.0.0.1, proxy.example", "--public-url", "https://bank.example"], "bad_options"),
+        (["--proxy", "127.0.0.1/8", "--public-url", "https://bank.example"], "bad_options"),
         (["--database-url", "mysql://somewhere"], "bad_database"),
         (["--database-url", "postgresql:///bank?host=/no/such/folder"], "unavailable"),
         (["--bundle", "nothing"], "no_bundle"),

@@ -29,6 +29,7 @@ from tests.service.bank import (
     strangers,
     wait_until,
 )
+from tests.support import at_once
 
 pytestmark = pytest.mark.slow
 
@@ -105,12 +106,6 @@ def two_workers(postgres, tmp_path_factory):
         yield bank
 
 
-def at_once(action, cases):
-    gate = threading.Barrier(len(cases))
-    with ThreadPoolExecutor(len(cases)) as pool:
-        return list(pool.map(lambda case: (gate.wait(), action(case))[1], cases))
-
-
 def statuses(responses):
     return Counter(each.status_code for each in responses)
 
@@ -123,7 +118,8 @@ def test_racing_updates_are_all_kept(two_workers):
     changes = at_once(
         lambda each: bank.teller.post("subjects/updated/update", {"attempt": each, "proof": "Card"}), accepted
     )
-    assert len(accepted) == sum(each["admitted"] for each in changes) > 7
+    approved = at_once(bank.approve, [each for each in changes if not each["admitted"]])
+    assert len(accepted) == sum(each["admitted"] for each in [*changes, *(each["update"] for each in approved)]) > 7
     assert bank.teller.get("subjects/updated")["templates"][0]["references"] == 5 + len(accepted)
     assert bank.chain_is_sound
 

@@ -1,14 +1,9 @@
-import base64
+from PIL import Image
 
 import sigverify as sv
-from sigverify.formats.images import as_png
-from tests.offline.pages import as_pdf, letter
-from tests.service.bank import answer, genuine, refusal
+from tests.offline.pages import as_pdf, letter, png_claiming, saved
+from tests.service.bank import answer, genuine, refusal, uploaded
 from tests.support import FIXTURES
-
-
-def uploaded(data):
-    return base64.b64encode(data if isinstance(data, bytes) else as_png(data)).decode()
 
 
 def test_an_image_gets_review_at_best_unless_the_policy_names_it(either_bank, on_paper):
@@ -50,3 +45,25 @@ def test_a_pinned_bundle_without_a_scan_matcher_says_so(open_bank, on_paper):
         409,
         "no_scan_matcher",
     )
+
+
+def blank(width, height):
+    """Only its header is whole, so whatever decodes it finds it cut off."""
+    return uploaded(png_claiming(width, height))
+
+
+def test_the_pixels_of_a_request_are_counted_before_any_is_decoded(bank):
+    bank.enrol()
+    small_page = saved(Image.new("1", (7000, 6000), 1), "PDF", resolution=1200)
+    cases = [
+        ("verify", {"sample": blank(6000, 6000)}, "cut_off"),
+        ("verify", {"sample": blank(7000, 6000)}, "too_large"),
+        ("verify", {"sample": uploaded(small_page)}, "too_large"),
+        ("trials", {"sample": blank(7000, 6000), "label": "genuine"}, "too_large"),
+        ("enroll", {"samples": [blank(6000, 6000)] * 3}, "cut_off"),
+        ("enroll", {"samples": [blank(6000, 6000)] * 4}, "too_large"),
+    ]
+    found = [refusal(bank.teller.send("POST", f"subjects/c1/{route}", body)) for route, body, _ in cases]
+    assert found == [(422, code) for *_, code in cases]
+    tablet = bank.tablet("verify")[1]
+    assert refusal(tablet.send("POST", "capture/samples", {"sample": blank(6000, 6000)})) == (422, "not_pen_data")

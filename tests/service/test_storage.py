@@ -1,5 +1,6 @@
 """Each of these runs on SQLite and on PostgreSQL."""
 
+import contextlib
 import gzip
 import json
 import shutil
@@ -12,8 +13,9 @@ import sigverify as sv
 from sigverify.service import upkeep
 from sigverify.service.settings import DAY_MS
 from sigverify.service.storage import tables
+from sigverify.service.work import Service
 from tests.service.bank import answer, genuine, refusal, strangers, untimed
-from tests.support import FIXTURES, assert_error, command
+from tests.support import FIXTURES, assert_error, at_once, command
 
 
 @pytest.fixture
@@ -160,6 +162,19 @@ def test_the_master_key_rotates_under_a_running_service(bank):
     assert old not in keys.read_text()
     keys.write_text(old)
     assert_error(look_after(bank, "check-audit"), "no_master_key")
+
+
+def test_rotating_and_retiring_at_once_lose_no_key(bank):
+    def look_after_keys(step):
+        service = Service(bank.service.settings)
+        with contextlib.closing(service.database):
+            for _ in range(8):
+                step(service)
+
+    at_once(look_after_keys, [upkeep.rotate_master_key, upkeep.rotate_master_key, upkeep.retire_master_keys])
+    assert len(bank.log("master_key_rotated")) == 16
+    assert look_after(bank, "check-audit").returncode == 0
+    assert bank.verify(genuine(5))["decision"] == "accept"
 
 
 def test_a_backup_restores_whole_into_the_other_kind_of_database(bank, postgres, open_bank, tmp_path):

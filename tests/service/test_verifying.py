@@ -104,6 +104,29 @@ def test_a_joint_call_is_one_attempt_with_a_tighter_cut(either_bank):
     assert state(bank, "c1") == state(bank, "c2") == (1, False)
 
 
+def test_a_sample_from_a_joint_call_is_used_up_for_every_holder(open_bank, url):
+    bank = open_bank(url, max_strikes=20)
+    for subject in ("c1", "c2", "locked"):
+        bank.enrol(subject)
+    bank.verify(genuine(6), "locked")
+    bank.sql("UPDATE subjects SET locked = true WHERE reference = 'locked'")
+
+    def joint(sample):
+        return bank.teller.post("subjects/verify", {"subjects": ["c1", "c2", "locked"], "sample": sample})
+
+    assert (joint(genuine(5))["decision"], codes(joint(genuine(6)))[0]) == ("accept", "replay")
+    bank.supervisor.post("subjects/locked/unlock")
+    assert [codes(bank.verify(genuine(5), subject)) for subject in ("c1", "c2", "locked")] == [["replay"]] * 3
+
+
+def test_a_policy_can_name_another_device(bank):
+    bank.enrol()
+    answer(bank.administrator.send("PUT", "policies/any", {"accept_conditions": ["device_mismatch"]}))
+    cases = [(genuine(5), "default"), (genuine(7), "any"), (strangers(1), "default"), (strangers(2), "any")]
+    decisions = [bank.verify(sample, device="mouse", policy=policy)["decision"] for sample, policy in cases]
+    assert decisions == ["review", "accept", "reject", "reject"]
+
+
 def test_with_more_templates_than_the_bundle_can_vouch_for_nothing_is_accepted(bank):
     subjects = [f"c{person}" for person in range(10, 20)]
     for subject in subjects:

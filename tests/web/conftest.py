@@ -1,15 +1,16 @@
 import asyncio
 import functools
-import os
 import shutil
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from playwright.async_api import async_playwright
 
 from sigverify.capture import WEB_FOLDER
+from tests.needs import chromium_path, need
+from tests.service.bank import served
 from tests.web.browser import Tab
+from tests.web.screen import TABLET, Screen
 
 FORM = """<!doctype html>
 <body style="margin: 0">
@@ -24,13 +25,13 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 
 @pytest.fixture(scope="module")
 def chromium():
-    path = os.environ.get("SIGVERIFY_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
-    if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Install Chromium, or set SIGVERIFY_CHROMIUM.")
+    need("a browser")
+    from playwright.async_api import async_playwright
+
     with asyncio.Runner() as runner:
         run = runner.get_loop().run_until_complete
         playwright = run(async_playwright().start())
-        browser = run(playwright.chromium.launch(executable_path=path, args=QUIET))
+        browser = run(playwright.chromium.launch(executable_path=chromium_path(), args=QUIET))
         yield run, browser
         run(browser.close())
         run(playwright.stop())
@@ -73,3 +74,20 @@ def form_address(tmp_path_factory):
 def tab(visit, form_address):
     """A form that holds only the element, 600 by 300 px at the page's corner."""
     return visit(form_address)
+
+
+@pytest.fixture(scope="module")
+def bank(chromium, tmp_path_factory):
+    with served(tmp_path_factory.mktemp("pages") / "bank") as running:
+        yield running
+
+
+@pytest.fixture
+def console(visit, bank):
+    def signed_in(person):
+        screen = Screen(visit(str(bank.http.base_url), **TABLET))
+        screen.press("Sign in", Key=person.key)
+        screen.sees("Sign out")
+        return screen
+
+    return signed_in

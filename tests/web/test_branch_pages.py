@@ -1,67 +1,16 @@
 """The teller's console and the customer's page, against a real server."""
 
-import os
 import re
-from pathlib import Path
 
 import pytest
-from playwright.async_api import expect
 
 import sigverify as sv
 from sigverify.formats.images import as_png
 from tests.offline.pages import letter, saved
-from tests.service.bank import genuine, served
+from tests.service.bank import answer, genuine
+from tests.web.screen import TABLET, Screen
 
-TABLET = {"viewport": {"width": 1024, "height": 768}}
 AWKWARD = "<img src=x onerror=alert(1)> & '; --"
-NAMELESS = """return [...document.querySelectorAll("input, select, button, a, img, canvas, progress")]
-  .filter((each) => !(each.labels?.[0]?.textContent || each.ariaLabel || each.alt || each.textContent).trim?.())
-  .map((each) => each.outerHTML)"""
-
-
-@pytest.fixture(scope="module")
-def bank(tmp_path_factory):
-    with served(tmp_path_factory.mktemp("pages") / "bank") as running:
-        yield running
-
-
-class Screen:
-    def __init__(self, tab):
-        self.tab, self.page, self.run = tab, tab.page, tab.run
-        self.fetched, self.complaints = [], []
-        self.page.on("request", lambda request: self.fetched.append(request.url))
-        self.page.on(
-            "console",
-            lambda message: re.match("Failed to load|Canvas2D", message.text) or self.complaints.append(message.text),
-        )
-        self.run(self.page.reload())
-
-    def sees(self, text):
-        self.run(expect(self.page.get_by_text(text).first).to_be_visible(timeout=20_000))
-        assert self.tab.evaluate(NAMELESS) == self.complaints == []
-        assert self.tab.evaluate("return document.documentElement.scrollWidth <= innerWidth")
-
-    def press(self, name, role="button", **fields):
-        for label, value in fields.items():
-            self.run(self.page.get_by_label(re.compile(f"^{label.replace('_', ' ')}")).fill(value))
-        self.run(self.page.get_by_role(role, name=name, exact=True).first.click())
-
-    def picture(self, name):
-        """Set SIGVERIFY_PICTURES to a folder to make the docs' pictures again."""
-        if folder := os.environ.get("SIGVERIFY_PICTURES"):
-            self.tab.settle()
-            self.run(self.page.screenshot(path=Path(folder, f"{name}.png"), full_page=True))
-
-
-@pytest.fixture
-def console(visit, bank):
-    def signed_in(person):
-        screen = Screen(visit(str(bank.http.base_url), **TABLET))
-        screen.press("Sign in", Key=person.key)
-        screen.sees("Sign out")
-        return screen
-
-    return signed_in
 
 
 @pytest.fixture
@@ -116,6 +65,7 @@ def test_a_customers_life_with_real_signatures(bank, console, hand_over, svc):
     supervisor.press("Reject", Why=AWKWARD)
     supervisor.sees("Rejected in review")
     supervisor.sees(f"first supervisor: {AWKWARD}")
+    assert [each["review"] for each in bank.teller.get("subjects/c17/attempts")] == ["reject", None]
     verify(33, "Rejected")
     verify(6, "copy")
     teller.sees("A supervisor must clear the lock")
@@ -124,8 +74,10 @@ def test_a_customers_life_with_real_signatures(bank, console, hand_over, svc):
     supervisor.press("c17", "link")
     supervisor.press("Clear the lock")
     supervisor.sees("The lock is cleared")
+    assert not bank.teller.get("subjects/c17")["locked"]
     supervisor.press("Erase", Type_the="c18")
     supervisor.sees("nothing was erased")
+    assert bank.teller.get("subjects/c17")["name"] == AWKWARD
     supervisor.press("Erase", Type_the="c17")
     supervisor.sees("Erased. The audit log knows")
     teller.press("Customers", "link")
@@ -177,6 +129,7 @@ def test_replaying_attesting_and_approving_with_synthetic_signatures(bank, conso
     supervisor.run(supervisor.page.locator("a[href^='#approval']").click())
     supervisor.press("Approve", Why="Passport checked.")
     supervisor.sees("The sample is now a reference")
+    assert [each["references"] for each in bank.teller.get("subjects/10457")["templates"]] == [6]
 
 
 def test_declining_records_nothing_and_a_wrong_key_gets_nowhere(bank, visit):
@@ -189,6 +142,7 @@ def test_declining_records_nothing_and_a_wrong_key_gets_nowhere(bank, visit):
     stranger = Screen(visit(f"{bank.http.base_url}/#subject/c3", **TABLET))
     stranger.press("Sign in", Key="svk_wrong")
     stranger.sees("Give a key that is not revoked")
+    assert (stranger.count("button", "Sign in"), stranger.tab.evaluate("return sessionStorage.length")) == (1, 0)
 
 
 def test_uploading_specimens_and_choosing_a_signature_on_a_page(bank, console, on_paper, tmp_path):
@@ -198,6 +152,7 @@ def test_uploading_specimens_and_choosing_a_signature_on_a_page(bank, console, o
             path.write_bytes(data)
         teller.run(teller.page.get_by_label(label).set_input_files(paths))
 
+    answer(bank.administrator.send("PUT", "policies/large", {"false_accept_rate": 0.005}))
     teller = console(bank.teller)
     teller.press("Add", Customer_number="c4")
     choose("Specimen images", *(as_png(on_paper(attempt)) for attempt in range(3)))
@@ -205,9 +160,16 @@ def test_uploading_specimens_and_choosing_a_signature_on_a_page(bank, console, o
     teller.sees("Enrolled.")
     choose("Image to verify", saved(letter((on_paper(6), (150, 1500)), (on_paper(7), (950, 1700))), "PNG"))
     teller.press("Verify the image")
+    teller.sees("Verify signature 2")
+    teller.run(teller.page.get_by_label("Page, if").fill("1"))
+    assert teller.count("button", "Verify signature") == 0  # They might have been another page's.
+    teller.press("Verify the image")
+    teller.sees("Verify signature 2")
     teller.sees("2 places could be the signature")
     teller.picture("service-upload")
+    teller.run(teller.page.get_by_label("Policy for the image").select_option("large"))
     teller.press("Verify signature 2")
     teller.sees("a person must look at a signature that came as an image")
     teller.sees("Reference 3, an image")
     assert teller.tab.evaluate("return [...document.images].map((each) => each.naturalWidth > 100)") == [True] * 4
+    assert [each["policy"] for each in bank.teller.get("subjects/c4/attempts")] == ["large"]

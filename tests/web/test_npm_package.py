@@ -1,5 +1,4 @@
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -7,6 +6,7 @@ import subprocess
 import pytest
 
 from sigverify.capture import WEB_FOLDER
+from tests.needs import need
 from tests.support import ROOT
 
 USAGE = """
@@ -33,8 +33,7 @@ def run(command, folder):
 
 @pytest.mark.slow
 def test_the_packed_package_type_checks_and_imports_without_a_browser(tmp_path):
-    if shutil.which("npm") is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Install npm.")
+    need("npm")
     (tmp_path / "package.json").write_text(json.dumps({"type": "module", "private": True}))
     (tmp_path / "use.ts").write_text(USAGE)
     shutil.copytree(ROOT / "adapters" / "web", tmp_path / "source")

@@ -2,10 +2,12 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from typing import Annotated, Any, TypeVar
 
-from fastapi import Depends, Header, Query, Request
+from fastapi import Depends, Header, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.routing import APIRoute
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from sigverify.service.branch import answers, credentials, links, records
@@ -13,7 +15,8 @@ from sigverify.service.errors import Forbidden, Locked, TooFast, Unauthenticated
 from sigverify.service.work import Actor, Role, Service, Work
 
 Answer = TypeVar("Answer")
-Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+_BEARER = HTTPBearer(auto_error=False)
+Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]
 Limit = Annotated[int, Query(ge=1, le=200)]
 Offset = Annotated[int, Query(ge=0, le=1_000_000)]
 
@@ -36,12 +39,57 @@ class RateLimits:
             raise TooFast("too_many_requests", "There have been too many requests. Try again in a minute.")
 
 
-def _counted(request: Request, caller: str | None, refusal: Unauthenticated) -> None:
-    service, limits = request.app.state.service, request.app.state.rate_limits
-    if caller is None:
-        limits.count(f"address {request.client.host if request.client else ''}", _STRANGERS_PER_MINUTE)
-        raise refusal
-    limits.count(caller, service.settings.requests_per_minute)
+def _bad_key() -> Unauthenticated:
+    return Unauthenticated("bad_key", "Give a key that is not revoked, as a bearer token.")
+
+
+class KeyedRoute(APIRoute):
+    """Finds out who is calling before it reads a body. FastAPI reads the body before it runs any dependency."""
+
+    def identify(self, work: Work, request: Request, token: str) -> str | None:
+        """The caller's id, or None for a stranger."""
+        request.state.actor = actor = credentials.holder_of(work, token)
+        return actor.id if actor else None
+
+    def refusal(self) -> Unauthenticated:
+        return _bad_key()
+
+    def _caller_of(self, request: Request, token: str) -> str:
+        service, limits = request.app.state.service, request.app.state.rate_limits
+        with service.reading() as work:
+            caller = self.identify(work, request, token)
+        if caller is None:
+            limits.count(f"address {request.client.host if request.client else ''}", _STRANGERS_PER_MINUTE)
+            raise self.refusal()
+        limits.count(caller, service.settings.requests_per_minute)
+        return caller
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def identify_then_handle(request: Request) -> Response:
+            bearer = await _BEARER(request)
+            caller = await run_in_threadpool(self._caller_of, request, bearer.credentials if bearer else "")
+            async with request.app.state.uploads.received(request, caller) as body:
+                request.state.body = body
+                return await handle(_ReadRequest(request.scope, request.receive))
+
+        return identify_then_handle
+
+
+class LinkRoute(KeyedRoute):
+    """Takes a capture link's token in place of a key."""
+
+    def identify(self, work: Work, request: Request, token: str) -> str | None:
+        return links.id_for(work, token)
+
+    def refusal(self) -> Unauthenticated:
+        return links.gone()
+
+
+class _ReadRequest(Request):
+    async def body(self) -> bytes:
+        return self.state.body  # type: ignore[no-any-return]
 
 
 class Call:
@@ -59,12 +107,17 @@ class Call:
         def act(work: Work) -> Answer:
             return action(work, *arguments)
 
+        def act_once(work: Work) -> Answer:
+            # The key may have been revoked while the body arrived, or while an image was decoded.
+            if credentials.live_actor(work, self.actor.id) is None:
+                raise _bad_key()
+            if self._idempotency_key is None or self.request.method == "GET":
+                return act(work)
+            asked = f"{self.request.method} {self.request.url.path}\n".encode() + self.request.state.body
+            return answers.once(work, self._idempotency_key, asked, act)  # type: ignore[no-any-return]
+
         try:
-            with self.service.writing(self.actor) as work:
-                if self._idempotency_key is None or self.request.method == "GET":
-                    return act(work)
-                asked = f"{self.request.method} {self.request.url.path}\n".encode() + self.request.state.body
-                return answers.once(work, self._idempotency_key, asked, act)  # type: ignore[no-any-return]
+            return self.service.perform(act_once, self.actor)
         except (Forbidden, Locked) as error:
             self.note_refusal(error.code)
             raise
@@ -76,31 +129,22 @@ class Call:
 
 
 def _for_roles(*roles: Role) -> Any:
-    def call(
-        request: Request, bearer: Bearer, idempotency_key: Annotated[str | None, Header(max_length=200)] = None
+    """For a `KeyedRoute`. The unused `Bearer` puts the key into the OpenAPI document."""
+
+    async def call(
+        request: Request, _: Bearer, idempotency_key: Annotated[str | None, Header(max_length=200)] = None
     ) -> Call:
-        with request.app.state.service.reading() as work:
-            actor = bearer and credentials.holder_of(work, bearer.credentials)
-        _counted(
-            request,
-            actor.id if actor else None,
-            Unauthenticated("bad_key", "Give a key that is not revoked, as a bearer token."),
-        )
-        assert actor
-        made = Call(request, actor, idempotency_key)
-        if actor.role not in roles:
-            made.note_refusal("wrong_role")
+        made = Call(request, request.state.actor, idempotency_key)
+        if made.actor.role not in roles:
+            await run_in_threadpool(made.note_refusal, "wrong_role")
             raise Forbidden("wrong_role", f"This needs a key of the role: {' or '.join(roles)}.")
         return made
 
     return Depends(call)
 
 
-def _link_token(request: Request, bearer: Bearer) -> str:
-    token = bearer.credentials if bearer else ""
-    with request.app.state.service.reading() as work:
-        _counted(request, links.id_for(work, token), links.gone())
-    return token
+async def _link_token(bearer: Bearer) -> str:
+    return bearer.credentials if bearer else ""
 
 
 Teller = Annotated[Call, _for_roles(Role.TELLER, Role.SUPERVISOR)]

@@ -1,4 +1,4 @@
-"""The application: routes, pages, health, and what each error turns into."""
+"""The application: its routes, its start, and what each error turns into."""
 
 import asyncio
 import contextlib
@@ -6,26 +6,22 @@ import gc
 import os
 from collections.abc import AsyncIterator
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse
-from fastapi.staticfiles import StaticFiles
-from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel
 from sqlalchemy import exc
 from starlette.exceptions import HTTPException
 
-from sigverify.capture import WEB_FOLDER
 from sigverify.core.errors import EnrollmentError, FormatError, ModelError, QualityError, SigverifyError
 from sigverify.formats.images import as_data_url
 from sigverify.locating import SeveralSignaturesError
 from sigverify.service import upkeep
-from sigverify.service.api import link_routes, office_routes, queue_routes, subject_routes
-from sigverify.service.api.access import RateLimits, Watcher
-from sigverify.service.api.guard import HEALTH_PATHS, Guard, error_response, log, metrics_text
+from sigverify.service.api import health_routes, link_routes, office_routes, page_routes, queue_routes, subject_routes
+from sigverify.service.api.access import RateLimits
+from sigverify.service.api.guard import Guard, error_response, log
+from sigverify.service.api.uploads import Uploads
 from sigverify.service.branch.bundles import verifier_in_use
 from sigverify.service.errors import ServiceError
 from sigverify.service.settings import Settings
@@ -35,7 +31,16 @@ from sigverify.synthesis import SyntheticWriter
 from sigverify.synthesis.scanning import scanned
 
 SETTINGS_VARIABLE = "SIGVERIFY_SERVICE_SETTINGS"
-_PAGES = Path(__file__).parent.parent / "pages"
+_ROUTERS = (
+    subject_routes.router,
+    queue_routes.router,
+    link_routes.router,
+    link_routes.tablet_router,
+    office_routes.router,
+    health_routes.router,
+    health_routes.metrics_router,
+    page_routes.router,
+)
 _SECONDS_BETWEEN_PURGES = 3600
 
 
@@ -73,14 +78,14 @@ def _refused(_: Request, error: Exception) -> Response:
         return error_response(
             422, error.code, error.message, **({"samples": error.samples} if isinstance(error, EnrollmentError) else {})
         )
-    if isinstance(error, ServiceError) and error.status < 500:
+    if isinstance(error, ServiceError) and error.status != 500:
         return error_response(error.status, error.code, error.message)
     if isinstance(error, SigverifyError):
         log.error("%s: %s", error.code, error.message)
         return error_response(500, error.code, "Stored data or a key cannot be used. See the service's log.")
     log.error("The database is unavailable: %s", type(getattr(error, "orig", error)).__name__)
     return error_response(
-        503, "unavailable", "The database cannot be reached. Try again, with the same Idempotency-Key."
+        503, "unavailable", "The database cannot be reached or written to. Try again, with the same Idempotency-Key."
     )
 
 
@@ -111,31 +116,8 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     task = asyncio.create_task(purging())
     yield
     task.cancel()
+    app.state.service.decoders.close()
     app.state.service.database.close()
-
-
-def _add_own_routes(app: FastAPI, service: Service) -> None:
-    @app.get(HEALTH_PATHS[0], tags=["health"])
-    async def live() -> dict[str, str]:
-        return {"status": "live"}
-
-    @app.get(HEALTH_PATHS[1], tags=["health"])
-    def ready() -> dict[str, str]:
-        with service.reading() as work:
-            verifier_in_use(work)
-        return {"status": "ready"}
-
-    @app.get("/metrics", tags=["health"], response_class=Response)
-    def metrics(_: Watcher) -> Response:
-        return Response(metrics_text(), media_type=CONTENT_TYPE_LATEST)
-
-    @app.get("/", include_in_schema=False)
-    async def console() -> Response:
-        return FileResponse(_PAGES / "console.html")
-
-    @app.get("/sign", include_in_schema=False)
-    async def sign() -> Response:
-        return FileResponse(_PAGES / "sign.html")
 
 
 def create_app(service: Service) -> FastAPI:
@@ -151,12 +133,9 @@ def create_app(service: Service) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         responses={"4XX": {"model": Refusal}, 503: {"model": Refusal}},
     )
-    app.state.service, app.state.rate_limits = service, RateLimits()
-    for routes in (subject_routes, queue_routes, link_routes, office_routes):
-        app.include_router(routes.router)
-    _add_own_routes(app, service)
-    app.mount("/pages", StaticFiles(directory=_PAGES))
-    app.mount("/capture", StaticFiles(directory=WEB_FOLDER))
+    app.state.service, app.state.rate_limits, app.state.uploads = service, RateLimits(), Uploads()
+    for router in _ROUTERS:
+        app.include_router(router)
     for kind in (RequestValidationError, HTTPException, SigverifyError, *UNAVAILABLE):
         app.add_exception_handler(kind, _refused)
     app.add_middleware(Guard, https_only=service.settings.https_only)

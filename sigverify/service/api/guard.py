@@ -1,4 +1,4 @@
-"""What every request passes through: limits on size and transport, safe headers, metrics and one line of log."""
+"""What every request passes through: the demand for TLS, safe headers, metrics and one line of log."""
 
 import logging
 import os
@@ -6,11 +6,11 @@ import time
 import traceback
 
 from prometheus_client import REGISTRY, CollectorRegistry, Histogram, generate_latest, multiprocess
-from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-MAX_BODY_BYTES, MAX_BUNDLE_BYTES = 8_000_000, 40_000_000
+from sigverify.core.errors import is_out_of_memory
+
 HEALTH_PATHS = ("/health/live", "/health/ready")
 METRICS_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 
@@ -23,6 +23,12 @@ _HEADERS = {
     "x-content-type-options": "nosniff",
     "referrer-policy": "no-referrer",
     "cache-control": "no-store",
+}
+_HEADERS_BY_STATUS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    408: {"Connection": "close"},
+    429: {"Retry-After": "60"},
+    503: {"Retry-After": "5"},
 }
 _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 _SECONDS = Histogram("sigverify_request_seconds", "Time to answer.", ["method", "route", "status"])
@@ -38,23 +44,8 @@ def metrics_text() -> bytes:
 
 
 def error_response(status: int, code: str, message: str, **more: object) -> JSONResponse:
-    headers = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "60"}, 503: {"Retry-After": "5"}}.get(status)
     legible = message.encode(errors="backslashreplace").decode()
-    return JSONResponse({"error": {"code": code, "message": legible, **more}}, status, headers)
-
-
-async def _body(scope: Scope, receive: Receive) -> bytes | None:
-    """None if it is too large."""
-    limit = MAX_BUNDLE_BYTES if scope["path"] == "/v1/bundles" else MAX_BODY_BYTES
-    declared = Headers(scope=scope).get("content-length", "")
-    if declared.isdecimal() and int(declared[:20]) > limit:
-        return None
-    body, more = bytearray(), True
-    while more and len(body) <= limit:
-        message = await receive()
-        body += message.get("body", b"")
-        more = message.get("more_body", False)
-    return bytes(body) if len(body) <= limit else None
+    return JSONResponse({"error": {"code": code, "message": legible, **more}}, status, _HEADERS_BY_STATUS.get(status))
 
 
 class Guard:
@@ -68,15 +59,7 @@ class Guard:
             return await error_response(403, "https_needed", "The service answers only over HTTPS.")(
                 scope, receive, send
             )
-        if (body := await _body(scope, receive)) is None:
-            return await error_response(413, "too_large", "The request is too large.")(scope, receive, send)
-        scope.setdefault("state", {})["body"] = body
-        waiting: list[Message] = [{"type": "http.request", "body": body}]
-
-        async def again() -> Message:
-            return waiting.pop() if waiting else await receive()
-
-        return await self._app(scope, again, send)
+        return await self._app(scope, receive, send)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -94,8 +77,12 @@ class Guard:
         except Exception as error:
             # A message can quote the data, so only the kind and the place are logged.
             log.error("%s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
+            if is_out_of_memory(error):
+                failure = error_response(503, "out_of_memory", "The service ran out of memory. Try again later.")
+            else:
+                failure = error_response(500, "internal_error", "The service failed. See its log.")
             if not status:
-                await error_response(500, "internal_error", "The service failed. See its log.")(scope, receive, sending)
+                await failure(scope, receive, sending)
         # The route's pattern, since the path and the query can name a person.
         method, route = (
             scope["method"] if scope["method"] in _METHODS else "other",

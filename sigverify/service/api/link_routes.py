@@ -1,10 +1,16 @@
 from fastapi import APIRouter, Request
 
-from sigverify.service.api.access import LinkToken, Teller
+from sigverify.service.api.access import KeyedRoute, LinkRoute, LinkToken, Teller
 from sigverify.service.branch import links
 from sigverify.service.branch.fields import Id
+from sigverify.service.work import Service
 
-router = APIRouter(prefix="/v1", tags=["capture links"])
+router = APIRouter(prefix="/v1", tags=["capture links"], route_class=KeyedRoute)
+tablet_router = APIRouter(prefix="/v1", tags=["capture links"], route_class=LinkRoute)
+
+
+def _service_of(http: Request) -> Service:
+    return http.app.state.service  # type: ignore[no-any-return]
 
 
 @router.get("/links/{link_id}")
@@ -17,20 +23,17 @@ def cancel_link(call: Teller, link_id: Id) -> links.LinkView:
     return call.write(links.cancel, link_id)
 
 
-@router.get("/capture")
+@tablet_router.get("/capture")
 def look_at_link(token: LinkToken, http: Request) -> links.Progress:
     """The tablet's three calls take the link's token, and then its session, in place of a key."""
-    with http.app.state.service.writing() as work:
-        return links.look(work, token)
+    return _service_of(http).perform(lambda work: links.look(work, token))
 
 
-@router.post("/capture/consent")
+@tablet_router.post("/capture/consent")
 def give_consent(token: LinkToken, http: Request, request: links.Consent) -> links.Progress:
-    with http.app.state.service.writing() as work:
-        return links.open_with_consent(work, token)
+    return _service_of(http).perform(lambda work: links.open_with_consent(work, token))
 
 
-@router.post("/capture/samples")
+@tablet_router.post("/capture/samples")
 def give_sample(token: LinkToken, http: Request, request: links.Signed) -> links.Progress:
-    with http.app.state.service.writing() as work:
-        return links.sign(work, token, request)
+    return _service_of(http).perform(lambda work: links.sign(work, token, request))

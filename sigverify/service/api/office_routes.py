@@ -7,12 +7,12 @@ from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 from starlette.background import BackgroundTask
 
-from sigverify.service.api.access import Administrator, Anyone, Auditor, Limit, Watcher
+from sigverify.service.api.access import Administrator, Anyone, Auditor, KeyedRoute, Limit, Watcher
 from sigverify.service.branch import bundles, credentials, history, pilots, policies
 from sigverify.service.branch.fields import DocumentHash, Id, Rates, Reference
 from sigverify.service.storage import audit
 
-router = APIRouter(prefix="/v1", tags=["administration"])
+router = APIRouter(prefix="/v1", tags=["administration"], route_class=KeyedRoute)
 
 
 @router.get("/me")

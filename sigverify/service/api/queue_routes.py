@@ -1,10 +1,10 @@
 from fastapi import APIRouter
 
-from sigverify.service.api.access import Limit, Offset, Reader, Supervisor, Teller
+from sigverify.service.api.access import KeyedRoute, Limit, Offset, Reader, Supervisor, Teller
 from sigverify.service.branch import attempts, disclosing, updating
 from sigverify.service.branch.fields import Id
 
-router = APIRouter(prefix="/v1", tags=["attempts and approvals"])
+router = APIRouter(prefix="/v1", tags=["attempts and approvals"], route_class=KeyedRoute)
 
 
 @router.get("/attempts/{attempt_id}")

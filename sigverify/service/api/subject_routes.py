@@ -3,11 +3,11 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic_core import to_json
 
-from sigverify.service.api.access import Limit, Offset, Reader, Supervisor, Teller
+from sigverify.service.api.access import KeyedRoute, Limit, Offset, Reader, Supervisor, Teller
 from sigverify.service.branch import attempts, disclosing, links, pilots, subjects, templates, updating, verifying
 from sigverify.service.branch.fields import Id, OptionalName, Reference
 
-router = APIRouter(prefix="/v1/subjects", tags=["subjects"])
+router = APIRouter(prefix="/v1/subjects", tags=["subjects"], route_class=KeyedRoute)
 
 
 @router.get("")
@@ -73,7 +73,7 @@ def verify(call: Teller, subject_id: Reference, request: verifying.Verification)
 
 @router.post("/{subject_id}/update")
 def update(call: Teller, subject_id: Reference, request: updating.UpdateRequest) -> updating.Updated:
-    """Offers an attempt's sample to its template. One that was not accepted needs `proof`, and waits for approval."""
+    """Offers an attempt's sample to its template. What the template refuses needs `proof`, and waits for approval."""
     return call.write(updating.update, subject_id, request)
 
 

@@ -13,6 +13,7 @@ from sigverify.service.branch.credentials import check_second_person
 from sigverify.service.branch.fields import Note, Request
 from sigverify.service.branch.records import Subject, subject_named, with_owner
 from sigverify.service.errors import Conflict
+from sigverify.service.storage.database import updated
 from sigverify.service.storage.tables import attempts
 from sigverify.service.work import Work, moment
 
@@ -99,11 +100,9 @@ def settle(work: Work, attempt_id: str, settlement: Settlement) -> AttemptView:
         raise Conflict("not_pending", "This attempt is not waiting for review.")
     check_second_person(work, view(subject, row).operator)
     note = subject.seal_text(settlement.note, f"attempt/{row.id}/note")
-    settled = (
-        attempts.update()
-        .where(attempts.c.id == row.id)
-        .values(review=settlement.decision, reviewed_by=work.actor.operator, sealed_note=note)
+    row = updated(
+        work.db, attempts, row.id, review=settlement.decision, reviewed_by=work.actor.operator, sealed_note=note
     )
     strikes.settle(work, row.id, accepted=settlement.decision == "accept")
     work.log("review_settled", subject.id, attempt=row.id, decision=settlement.decision)
-    return view(subject, work.db.execute(settled.returning(attempts)).one())
+    return view(subject, row)

@@ -66,8 +66,12 @@ def store(work: Work, bundle: Bundle) -> None:
 def add(work: Work, request: NewBundle) -> BundleView:
     if bool(request.shipped) == bool(request.files):
         raise BadRequest("bad_bundle", "Give either shipped or files.")
+
+    def loaded() -> Verifier:
+        return Verifier(Bundle.load(request.shipped) if request.shipped else _bundle_of(request.files))
+
     try:
-        bundle = Verifier(Bundle.load(request.shipped) if request.shipped else _bundle_of(request.files)).bundle
+        bundle = work.unlocked("bundle", loaded).bundle
     except ModelError as error:
         detail = "A file is missing." if error.code == "no_bundle" else error.message
         raise BadRequest("bad_bundle", f"These files are not a usable bundle. {detail}") from None

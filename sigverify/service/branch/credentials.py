@@ -10,10 +10,12 @@ from sqlalchemy import bindparam, select
 
 from sigverify.service.branch.fields import Name, Request
 from sigverify.service.errors import Conflict, Forbidden, NotFound
+from sigverify.service.storage.database import row_of
 from sigverify.service.storage.tables import credentials
 from sigverify.service.work import Actor, Role, Work, moment, new_id
 
 _LIVE = select(credentials).where(credentials.c.revoked.is_(None))
+_BY_ID = _LIVE.where(credentials.c.id == bindparam("key"))
 _BY_DIGEST = _LIVE.where(credentials.c.digest == bindparam("digest"))
 
 
@@ -52,7 +54,7 @@ def holder_of(work: Work, token: str) -> Actor | None:
 
 
 def live_actor(work: Work, key_id: str) -> Actor | None:
-    return _actor(work.db.execute(_LIVE.where(credentials.c.id == key_id)).first())
+    return _actor(work.db.execute(_BY_ID, {"key": key_id}).first())
 
 
 def check_second_person(work: Work, first: str) -> None:
@@ -80,8 +82,7 @@ def revoke(work: Work, key_id: str) -> KeyView:
     if [row.id for row in work.db.execute(administrators)] == [key_id]:
         raise Conflict("last_administrator", "Make another administrator's key before revoking the last.")
     live = credentials.update().where(credentials.c.id == key_id, credentials.c.revoked.is_(None))
-    row = work.db.execute(live.values(revoked=work.now).returning(credentials)).first()
-    if row is None:
+    if not work.db.execute(live.values(revoked=work.now)).rowcount:
         raise NotFound("no_key", "There is no such key, or it is revoked already.")
     work.log("key_revoked", revoked_key=key_id)
-    return _view(row)
+    return _view(row_of(work.db, credentials, key_id))

@@ -73,18 +73,27 @@ def attempt_drawings(work: Work, attempt_id: str) -> Drawings:
     subject, row = with_owner(work, tables.attempts, attempt_id)
     compared = [each for each in templates.all_of(work, subject) if each.id == attempts.view(subject, row).template]
     work.log("signatures_viewed", subject.id, attempt=row.id)
-    return Drawings(
-        sample=row.sealed_sample and _drawing(subject.open_sample(row.sealed_sample, attempts.sample_place(row.id))),
-        references=[
-            _drawing(reference.sample) for each in compared for reference in subject.open_template(each).references
-        ],
-    )
+
+    def drawn() -> Drawings:
+        sample = row.sealed_sample and subject.open_sample(row.sealed_sample, attempts.sample_place(row.id))
+        references = [reference for each in compared for reference in subject.open_template(each).references]
+        return Drawings(
+            sample=None if row.sealed_sample is None else _drawing(sample),
+            references=[_drawing(reference.sample) for reference in references],
+        )
+
+    return work.unlocked((row.sealed_sample, *(each.sealed_template for each in compared)), drawn)
 
 
 def template_drawings(work: Work, reference: str, template_id: str) -> Drawings:
     subject, row = templates.owned(work, reference, template_id)
     work.log("signatures_viewed", subject.id, template=row.id)
-    return Drawings(sample=None, references=[_drawing(each.sample) for each in subject.open_template(row).references])
+
+    def drawn() -> Drawings:
+        references = subject.open_template(row).references
+        return Drawings(sample=None, references=[_drawing(each.sample) for each in references])
+
+    return work.unlocked(row.sealed_template, drawn)
 
 
 def export(work: Work, reference: str) -> Export:
@@ -95,28 +104,35 @@ def export(work: Work, reference: str) -> Export:
         work.db.execute(select(table).where(table.c.subject == subject.id).order_by(table.c.created)).all()
         for table in (tables.approvals, tables.trials)
     )
+    held = templates.all_of(work, subject)
+
+    def samples() -> dict[str, Any]:
+        return {
+            "template_samples": {
+                row.id: [_exported(each.sample) for each in subject.open_template(row).references] for row in held
+            },
+            "attempt_samples": {
+                row.id: _exported(subject.open_sample(row.sealed_sample, attempts.sample_place(row.id)))
+                for row in made
+                if row.sealed_sample
+            },
+            "trials": [
+                {
+                    "created": moment(row.created),
+                    "label": row.label,
+                    "kind": row.kind,
+                    "sample": _exported(loads(pilots.sample_of(subject, row))),
+                }
+                for row in trials
+            ],
+        }
+
+    inputs = (*(row.sealed_template for row in held), *(row.sealed_sample for row in (*made, *trials)))
     work.log("exported", subject.id)
     return Export(
+        **work.unlocked(inputs, samples),
         subject=subjects.view(work, subject),
-        template_samples={
-            row.id: [_exported(each.sample) for each in subject.open_template(row).references]
-            for row in templates.all_of(work, subject)
-        },
         attempts=[attempts.view(subject, row) for row in made],
-        attempt_samples={
-            row.id: _exported(subject.open_sample(row.sealed_sample, attempts.sample_place(row.id)))
-            for row in made
-            if row.sealed_sample
-        },
         approvals=[updating.view(subject, row) for row in requests],
-        trials=[
-            {
-                "created": moment(row.created),
-                "label": row.label,
-                "kind": row.kind,
-                "sample": _exported(loads(pilots.sample_of(subject, row))),
-            }
-            for row in trials
-        ],
         audit=history.entries(work, subject.id),
     )

@@ -1,5 +1,6 @@
 """Capture links, which let a tablet that holds no key give signatures for one subject and one purpose."""
 
+import functools
 import json
 from datetime import datetime
 from typing import Annotated, Any, Literal
@@ -14,9 +15,11 @@ from sigverify.formats import dumps, loads
 from sigverify.service.branch import pilots, policies, templates, verifying
 from sigverify.service.branch.bundles import verifier_in_use
 from sigverify.service.branch.credentials import digest_of, live_actor, new_token
-from sigverify.service.branch.fields import Request, Sample, read_sample
+from sigverify.service.branch.fields import Request
 from sigverify.service.branch.records import Subject, subject_named, with_owner
+from sigverify.service.branch.samples import Sample, recording_of
 from sigverify.service.errors import NotFound, Unauthenticated
+from sigverify.service.storage.database import row_of, updated
 from sigverify.service.storage.tables import links
 from sigverify.service.work import Work, moment, new_id
 
@@ -71,6 +74,13 @@ class Consent(Request):
 class Signed(Request):
     sample: Sample
 
+    @functools.cached_property
+    def recording(self) -> Trajectory:
+        recording = recording_of(self.sample)
+        if recording.t is None and len(recording) > 1:
+            raise FormatError("not_pen_data", "A link takes only a timed recording of the pen.")
+        return recording
+
 
 def _progress(work: Work, row: Row[Any]) -> Progress:
     request, expired = _REQUESTS.validate_json(row.request), row.state in _LIVE_STATES and row.expires <= work.now
@@ -87,7 +97,7 @@ def _view(work: Work, row: Row[Any]) -> LinkView:
 
 
 def _changed(work: Work, row: Row[Any], **values: Any) -> Row[Any]:
-    return work.db.execute(links.update().where(links.c.id == row.id).values(values).returning(links)).one()
+    return updated(work.db, links, row.id, **values)
 
 
 def create(work: Work, reference: str, request: LinkRequest, address: str) -> LinkView:
@@ -104,9 +114,9 @@ def create(work: Work, reference: str, request: LinkRequest, address: str) -> Li
         "request": request.model_dump_json(),
     }
     expires = work.now + 60_000 * work.settings.link_minutes
-    row = work.db.execute(
-        links.insert().values(id=new_id(), state="new", expires=expires, taken=0, submitted=0, **whose).returning(links)
-    ).one()
+    link_id = new_id()
+    work.db.execute(links.insert().values(id=link_id, state="new", expires=expires, taken=0, submitted=0, **whose))
+    row = row_of(work.db, links, link_id)
     work.log("link_created", subject.id, link=row.id, purpose=request.purpose)
     url = f"{address.rstrip('/')}/sign#{token}"  # A fragment reaches no server's log.
     return _view(work, row).model_copy(
@@ -165,13 +175,19 @@ def open_with_consent(work: Work, token: str) -> Progress:
     return progress.model_copy(update={"session": session})
 
 
-def _enrol(work: Work, subject: Subject, row: Row[Any], request: EnrolmentLink, sample: Trajectory) -> dict[str, Any]:
-    place = f"link/{row.id}/drafts"
-    verifier_in_use(work).sketch(sample)
-    drafts = [*json.loads(subject.open_text(row.sealed_drafts, place) or "[]"), dumps(sample)]
+def _enrol(work: Work, subject: Subject, row: Row[Any], request: EnrolmentLink, signed: Signed) -> dict[str, Any]:
+    place, verifier = f"link/{row.id}/drafts", verifier_in_use(work)
+
+    def checked() -> str:
+        verifier.sketch(signed.recording)  # Refuses what is no signature.
+        return dumps(signed.recording)
+
+    drafts = [*json.loads(subject.open_text(row.sealed_drafts, place) or "[]"), work.unlocked("draft", checked)]
     if len(drafts) == request.count:
         try:
-            enrolled = templates.add(work, subject, [loads(draft, "json") for draft in drafts], request)
+            enrolled = templates.add(
+                work, subject, lambda: [loads(draft, "json") for draft in drafts], request, source=row.sealed_drafts
+            )
         except EnrollmentError as error:
             at_fault = error.samples[-1:] if error.code == "replay" else error.samples
             drafts = [draft for position, draft in enumerate(drafts) if position not in at_fault]
@@ -180,23 +196,21 @@ def _enrol(work: Work, subject: Subject, row: Row[Any], request: EnrolmentLink, 
     return {"taken": len(drafts), "sealed_drafts": subject.seal_text(json.dumps(drafts), place)}
 
 
-def _take(work: Work, subject: Subject, row: Row[Any], sample: Trajectory) -> dict[str, Any]:
+def _take(work: Work, subject: Subject, row: Row[Any], signed: Signed) -> dict[str, Any]:
     request = _REQUESTS.validate_json(row.request)
     if isinstance(request, EnrolmentLink):
-        return _enrol(work, subject, row, request, sample)
+        return _enrol(work, subject, row, request, signed)
     if isinstance(request, VerificationLink):
-        return {"taken": 1, "outcome": verifying.attempt(work, [subject], sample, request).id}
-    pilots.add(work, subject, sample, request)
+        return {"taken": 1, "outcome": verifying.attempt(work, [subject], lambda: signed.recording, request).id}
+    pilots.add(work, subject, lambda: signed.recording, request)
     return {"taken": row.taken + 1}
 
 
 def sign(work: Work, token: str, signed: Signed) -> Progress:
     subject, row = _held(work, token, "open")
-    needed, sample = _progress(work, row).needed, read_sample(signed.sample)
-    if not isinstance(sample, Trajectory) or (sample.t is None and len(sample) > 1):
-        raise FormatError("not_pen_data", "A link takes only a timed recording of the pen.")
+    needed = _progress(work, row).needed
     try:
-        changes = _take(work, subject, row, sample)
+        changes = _take(work, subject, row, signed)
         again = "does_not_fit" if changes["taken"] <= row.taken else None
     except QualityError:
         changes, again = {"taken": row.taken}, "unusable"

@@ -16,20 +16,23 @@ _FORGET = sketches.delete().where(_OWN, sketches.c.number <= bindparam("oldest")
 _ADD = sketches.insert()
 
 
-class Recalled(NamedTuple):
-    sketches: list[bytes]
+class Memory(NamedTuple):
+    subject: Subject
+    sealed: list[bytes]
     last_number: int
+    """It rises with every change."""
+
+    def sketches(self) -> list[bytes]:
+        return [self.subject.key.open(sealed, "sketch") for sealed in self.sealed]
 
 
-def recall(work: Work, subject: Subject) -> Recalled:
+def recall(work: Work, subject: Subject) -> Memory:
     rows = work.db.execute(_RECALL, {"owner": subject.id}).all()
-    return Recalled(
-        [subject.key.open(sealed, "sketch") for _, sealed in rows], max((number for number, _ in rows), default=0)
-    )
+    return Memory(subject, [sealed for _, sealed in rows], max((number for number, _ in rows), default=0))
 
 
-def remember(work: Work, subject: Subject, new: Sequence[bytes], recalled: Recalled | None = None) -> None:
-    last = (recalled or recall(work, subject)).last_number
+def remember(work: Work, memory: Memory, new: Sequence[bytes]) -> None:
+    subject, _, last = memory
     rows = [
         {"subject": subject.id, "number": number, "sealed_sketch": subject.key.seal(sketch, "sketch")}
         for number, sketch in enumerate(new, last + 1)

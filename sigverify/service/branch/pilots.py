@@ -3,6 +3,7 @@
 import csv
 import io
 import zipfile
+from collections.abc import Callable
 from datetime import date
 from typing import IO, Any, Literal
 
@@ -13,8 +14,9 @@ from sigverify.core.scan import Scan
 from sigverify.core.trajectory import Trajectory
 from sigverify.formats.images import kind_of
 from sigverify.service.branch.bundles import verifier_in_use
-from sigverify.service.branch.fields import Request, Sample, WithSamples
-from sigverify.service.branch.records import Subject, subject_named
+from sigverify.service.branch.fields import Request
+from sigverify.service.branch.records import Subject, stored_form, subject_named
+from sigverify.service.branch.samples import WithSample
 from sigverify.service.storage.tables import subjects, trials
 from sigverify.service.work import Work, new_id
 
@@ -24,8 +26,8 @@ class Labelling(Request):
     kind: Literal["skilled", "traced", "random"] = Field(default="skilled", description="Of forgery.")
 
 
-class Trial(Labelling, WithSamples):
-    sample: Sample
+class Trial(Labelling, WithSample):
+    pass
 
 
 class Captured(BaseModel):
@@ -36,10 +38,16 @@ def sample_of(subject: Subject, row: Row[Any]) -> bytes:
     return subject.key.open(row.sealed_sample, f"trial/{row.id}/{row.label}")
 
 
-def add(work: Work, subject: Subject, sample: Trajectory | Scan, labelling: Labelling) -> Captured:
-    verifier_in_use(work).sketch(sample)  # Refuses what is no signature.
+def add(work: Work, subject: Subject, decode: Callable[[], Trajectory | Scan], labelling: Labelling) -> Captured:
+    verifier = verifier_in_use(work)
+
+    def checked() -> bytes:
+        verifier.sketch(sample := decode())  # Refuses what is no signature.
+        return stored_form(sample)
+
+    stored = work.unlocked("trial", checked)
     trial_id, kind = new_id(), labelling.kind if labelling.label == "forgery" else ""
-    sealed = subject.seal_sample(sample, f"trial/{trial_id}/{labelling.label}")
+    sealed = subject.key.seal(stored, f"trial/{trial_id}/{labelling.label}")
     # Strictly rising, since the order of a sitting's signatures counts.
     created = max(
         work.now, (work.db.scalar(select(func.max(trials.c.created)).where(trials.c.subject == subject.id)) or 0) + 1
@@ -54,7 +62,7 @@ def add(work: Work, subject: Subject, sample: Trajectory | Scan, labelling: Labe
 
 
 def capture(work: Work, reference: str, request: Trial) -> Captured:
-    return add(work, subject_named(work, reference), request.opened(request.sample), request)
+    return add(work, subject_named(work, reference), lambda: request.signature(work.service.decoders), request)
 
 
 def write_export(work: Work, file: IO[bytes]) -> dict[str, int]:

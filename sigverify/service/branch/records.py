@@ -13,6 +13,7 @@ from sigverify.core.template import Template
 from sigverify.formats import dumps, loads
 from sigverify.formats.images import as_png, kind_of
 from sigverify.service.errors import NotFound, ServiceError
+from sigverify.service.storage.database import updated
 from sigverify.service.storage.tables import subjects
 from sigverify.service.storage.vault import Key
 from sigverify.service.work import Work
@@ -23,6 +24,11 @@ _LOCKED_BY_REFERENCE = _BY_REFERENCE.with_for_update()
 
 def key_place(subject_id: str, reference: str) -> str:
     return f"subject/{subject_id}/{reference}"
+
+
+def stored_form(sample: Sample) -> bytes:
+    """To be sealed, and opened with `Subject.open_sample`."""
+    return as_png(sample) if isinstance(sample, Scan) else dumps(sample).encode()
 
 
 class Subject:
@@ -37,17 +43,13 @@ class Subject:
         return self._work.service.master_keys.unwrap(self.row.master_key, self.row.sealed_key, place)
 
     def change(self, **values: Any) -> None:
-        changing = subjects.update().where(subjects.c.id == self.id).values(values)
-        self.row = self._work.db.execute(changing.returning(subjects)).one()
+        self.row = updated(self._work.db, subjects, self.id, **values)
 
     def seal_text(self, text: str | None, place: str) -> bytes | None:
         return None if text is None else self.key.seal(text.encode(), place)
 
     def open_text(self, sealed: bytes | None, place: str) -> str | None:
         return None if sealed is None else self.key.open(sealed, place).decode()
-
-    def seal_sample(self, sample: Sample, place: str) -> bytes:
-        return self.key.seal(as_png(sample) if isinstance(sample, Scan) else dumps(sample).encode(), place)
 
     def open_sample(self, sealed: bytes, place: str) -> Sample:
         data = self.key.open(sealed, place)

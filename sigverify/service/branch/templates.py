@@ -1,21 +1,23 @@
 """A subject's labelled, dated templates."""
 
+from collections.abc import Callable
 from datetime import date
 from typing import Any
 
 from pydantic import BaseModel, Field
 from sqlalchemy import Row, Text, bindparam, func, or_, select
 
-from sigverify.core.errors import EnrollmentError, FormatError, QualityError
-from sigverify.core.limits import MAX_REFERENCES
 from sigverify.core.result import Reason
 from sigverify.core.scan import Scan
+from sigverify.core.template import Template
 from sigverify.core.trajectory import Trajectory
 from sigverify.service.branch import memory
 from sigverify.service.branch.bundles import verifier_in_use
-from sigverify.service.branch.fields import Name, Request, Sample, WithSamples
+from sigverify.service.branch.fields import Name, Request
 from sigverify.service.branch.records import Subject, subject_named, with_owner
+from sigverify.service.branch.samples import WithSamples
 from sigverify.service.errors import BadRequest, Conflict, NotFound
+from sigverify.service.storage.database import row_of, updated
 from sigverify.service.storage.tables import approvals, templates
 from sigverify.service.work import Work, new_id
 
@@ -39,7 +41,7 @@ class Naming(Request):
 
 
 class Enrolment(Naming, WithSamples):
-    samples: list[Sample] = Field(min_length=1, max_length=MAX_REFERENCES)
+    pass
 
 
 class TemplateView(BaseModel):
@@ -73,21 +75,17 @@ def valid_on(work: Work, subject: Subject, day: date) -> list[Row[Any]]:
 
 
 def take_effect(work: Work, subject: Subject, template_id: str) -> None:
-    """Templates of its label end on the day that it begins."""
-    new = work.db.execute(
-        templates.update().where(templates.c.id == template_id).values(approved=True).returning(templates)
-    ).one()
-    for old in all_of(work, subject):
-        if (
-            old.approved
-            and old.id != new.id
-            and old.label.casefold() == new.label.casefold()
-            and (old.valid_to or "~") > new.valid_from
-        ):
-            work.db.execute(
-                templates.update().where(templates.c.id == old.id).values(valid_to=max(new.valid_from, old.valid_from))
-            )
-            work.log("template_replaced", subject.id, template=old.id, by=new.id)
+    """Of two with one label, the one asked for first ends when the other begins, whichever was approved first."""
+    new = updated(work.db, templates, template_id, approved=True)
+    for other in all_of(work, subject):
+        if not other.approved or other.id == new.id or other.label.casefold() != new.label.casefold():
+            continue
+        older, newer = (other, new) if other.created <= new.created else (new, other)
+        if older.valid_to is None or older.valid_to > newer.valid_from:
+            ended = updated(work.db, templates, older.id, valid_to=max(newer.valid_from, older.valid_from))
+            work.log("template_replaced", subject.id, template=older.id, by=newer.id)
+            if older is new:
+                new = ended
     subject.change(enrolled=True)
 
 
@@ -96,18 +94,31 @@ def check_naming(work: Work, naming: Naming) -> None:
         raise BadRequest("future_date", "valid_from lies in the future.")
 
 
-def add(work: Work, subject: Subject, samples: list[Trajectory | Scan], naming: Naming) -> Enrolled:
+def add(
+    work: Work,
+    subject: Subject,
+    decode: Callable[[], list[Trajectory | Scan]],
+    naming: Naming,
+    *,
+    source: bytes | None = None,
+) -> Enrolled:
+    """`source` is what `decode` reads from the database, if anything."""
     check_naming(work, naming)
-    if work.db.scalar(select(func.count()).where(templates.c.subject == subject.id)) == MAX_TEMPLATES:
+    held = select(func.count(), func.max(templates.c.created)).where(templates.c.subject == subject.id)
+    count, latest = work.db.execute(held).one()
+    if count >= MAX_TEMPLATES:
         raise Conflict("too_many_templates", f"A subject holds at most {MAX_TEMPLATES} templates. Remove an old one.")
-    template, template_id, approval = verifier_in_use(work).enroll(samples), new_id(), None
-    dated = {"label": naming.label, "valid_from": (naming.valid_from or work.today).isoformat(), "created": work.now}
-    work.db.execute(
-        templates.insert().values(
-            id=template_id, subject=subject.id, approved=False, **dated, **subject.seal_template(template, template_id)
-        )
-    )
-    memory.remember(work, subject, [reference.sketch for reference in template.references])
+    verifier, approval = verifier_in_use(work), None
+
+    def enrolled() -> tuple[Template, str, dict[str, Any]]:
+        template, template_id = verifier.enroll(decode()), new_id()
+        return template, template_id, subject.seal_template(template, template_id)
+
+    template, template_id, sealed = work.unlocked(("enrol", subject.id, verifier.id, source), enrolled)
+    created = max(work.now, (latest or 0) + 1)  # Strictly rising, since the later request replaces the earlier.
+    dated = {"label": naming.label, "valid_from": (naming.valid_from or work.today).isoformat(), "created": created}
+    work.db.execute(templates.insert().values(id=template_id, subject=subject.id, approved=False, **dated, **sealed))
+    memory.remember(work, memory.recall(work, subject), [reference.sketch for reference in template.references])
     if subject.row.enrolled:
         request = {"subject": subject.id, "template": template_id, "requested_by": work.actor.operator}
         work.db.execute(
@@ -118,22 +129,16 @@ def add(work: Work, subject: Subject, samples: list[Trajectory | Scan], naming: 
         subject.id,
         template=template_id,
         approval=approval,
-        references=len(samples),
+        references=len(template.references),
     )
     if approval is None:
         take_effect(work, subject, template_id)
-    row = work.db.execute(select(templates).where(templates.c.id == template_id)).one()
+    row = row_of(work.db, templates, template_id)
     return Enrolled(**dict(view(row)), warnings=list(template.warnings), approval=approval)
 
 
 def enroll(work: Work, reference: str, request: Enrolment) -> Enrolled:
-    subject, samples = subject_named(work, reference), []
-    for position, sample in enumerate(request.samples):
-        try:
-            samples.append(request.opened(sample))
-        except (FormatError, QualityError) as error:
-            raise EnrollmentError(error.code, f"Sample {position + 1}: {error}", [position]) from None
-    return add(work, subject, samples, request)
+    return add(work, subject_named(work, reference), lambda: request.signatures(work.service.decoders), request)
 
 
 def owned(work: Work, reference: str, template_id: str) -> tuple[Subject, Row[Any]]:

@@ -14,6 +14,7 @@ from sigverify.service.branch.fields import Id, Note, Request
 from sigverify.service.branch.records import Subject, with_owner
 from sigverify.service.errors import Conflict, Locked, NotFound
 from sigverify.service.storage import tables
+from sigverify.service.storage.database import updated
 from sigverify.service.storage.tables import approvals
 from sigverify.service.work import Work, moment, new_id
 
@@ -61,39 +62,44 @@ def _target(work: Work, subject: Subject, attempt: Row[Any]) -> Row[Any]:
     raise Conflict("template_ended", "The template that this sample was checked against no longer holds.")
 
 
-def _offer(work: Work, subject: Subject, attempt: Row[Any], attested_by: str | None) -> Updated:
-    row, sample = (
-        _target(work, subject, attempt),
-        subject.open_sample(attempt.sealed_sample, attempts.sample_place(attempt.id)),
-    )
+def _offer(work: Work, subject: Subject, attempt: Row[Any], attested_by: str | None = None) -> Updated:
+    row, verifier = _target(work, subject, attempt), verifier_in_use(work)
     policy = None if attested_by else policies.named(work, attempts.view(subject, attempt).policy).policy
-    before = subject.open_template(row)
     attester = attested_by and "".join(filter(str.isprintable, f"operator {attested_by}"))
-    change = verifier_in_use(work).update(before, sample, attested_by=attester, policy=policy)
-    if change.admitted:
-        work.db.execute(
-            tables.templates.update()
-            .where(tables.templates.c.id == row.id)
-            .values(subject.seal_template(change.template, row.id))
-        )
+
+    def offered() -> tuple[list[Reason], dict[str, Any] | None]:
+        """With the template's new columns, if the sample is admitted."""
+        sample = subject.open_sample(attempt.sealed_sample, attempts.sample_place(attempt.id))
+        change = verifier.update(subject.open_template(row), sample, attested_by=attester, policy=policy)
+        return list(change.reasons), subject.seal_template(change.template, row.id) if change.admitted else None
+
+    reasons, columns = work.unlocked((verifier.id, row.sealed_template, policy), offered)
+    if columns is not None:
+        updated(work.db, tables.templates, row.id, **columns)
     outcome = {
-        "admitted": change.admitted,
+        "admitted": columns is not None,
         "attested": bool(attested_by),
-        "reasons": [each.code for each in change.reasons],
+        "reasons": [each.code for each in reasons],
     }
     work.log("template_updated", subject.id, template=row.id, attempt=attempt.id, **outcome)
-    return Updated(admitted=change.admitted, reasons=list(change.reasons))
+    return Updated(admitted=columns is not None, reasons=reasons)
 
 
 def update(work: Work, reference: str, request: UpdateRequest) -> Updated:
+    """One operator can add only what the template admits on its score. A `proof` asks a second person for the rest."""
     subject, attempt = with_owner(work, tables.attempts, request.attempt)
     if subject.reference != reference:
         raise NotFound("no_attempt", "There is no such attempt.")
+    objections = []
     if attempts.view(subject, attempt).decision is Decision.ACCEPT:
         if subject.row.locked:
             raise Locked("locked", "Too many attempts have failed. A supervisor must clear the lock.")
-        return _offer(work, subject, attempt, request.proof and work.actor.operator)
-    if request.proof is None:
+        plain = _offer(work, subject, attempt)
+        is_reference_already = plain.reasons[0].code == "replay"
+        if plain.admitted or is_reference_already or request.proof is None:
+            return plain
+        objections = plain.reasons
+    elif request.proof is None:
         raise Conflict("not_accepted", "A sample that was not accepted needs another proof of identity.")
     waiting = select(approvals.c.id).where(
         approvals.c.subject == subject.id, approvals.c.attempt == attempt.id, approvals.c.state == "pending"
@@ -107,7 +113,7 @@ def update(work: Work, reference: str, request: UpdateRequest) -> Updated:
         approvals.insert().values(id=approval, created=work.now, state="pending", sealed_proof=proof, **about)
     )
     work.log("attestation_requested", subject.id, approval=approval, attempt=attempt.id)
-    return Updated(admitted=False, approval=approval)
+    return Updated(admitted=False, reasons=objections, approval=approval)
 
 
 def view(subject: Subject, row: Row[Any]) -> ApprovalView:
@@ -145,9 +151,5 @@ def decide(work: Work, approval_id: str, verdict: Verdict) -> ApprovalView:
     elif row.attempt is None:
         work.db.execute(tables.templates.delete().where(tables.templates.c.id == row.template))
     note = subject.seal_text(verdict.note, f"approval/{row.id}/note")
-    decided = (
-        approvals.update()
-        .where(approvals.c.id == row.id)
-        .values(state=state, decided_by=work.actor.operator, sealed_note=note)
-    )
-    return view(subject, work.db.execute(decided.returning(approvals)).one()).model_copy(update={"update": outcome})
+    row = updated(work.db, approvals, row.id, state=state, decided_by=work.actor.operator, sealed_note=note)
+    return view(subject, row).model_copy(update={"update": outcome})

@@ -1,5 +1,6 @@
 """One attempt: a sample against every template that holds, of one subject or several."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import date
 from typing import Any, Literal, NamedTuple
@@ -13,11 +14,13 @@ from sigverify.core.trajectory import Trajectory
 from sigverify.service.branch import memory, policies, strikes, templates
 from sigverify.service.branch.attempts import AttemptRecord, AttemptView, sample_place
 from sigverify.service.branch.bundles import verifier_in_use
-from sigverify.service.branch.fields import DocumentHash, Name, Rates, Reference, Request, Sample, WithSamples
-from sigverify.service.branch.records import Subject, subjects_named
+from sigverify.service.branch.fields import DocumentHash, Name, Rates, Reference, Request
+from sigverify.service.branch.records import Subject, stored_form, subjects_named
+from sigverify.service.branch.samples import WithSample
 from sigverify.service.errors import BadRequest, Conflict, Locked
 from sigverify.service.storage.tables import attempts
 from sigverify.service.work import Work, moment, new_id
+from sigverify.verifier import Verifier
 
 MAX_SUBJECTS = 10
 _WORST_FIRST = (Decision.REJECT, Decision.REVIEW, Decision.ACCEPT)
@@ -33,8 +36,8 @@ class Question(Request):
     document_hash: DocumentHash | None = Field(default=None, description="Of what was signed, in hex.")
 
 
-class Verification(Question, WithSamples):
-    sample: Sample
+class Verification(Question, WithSample):
+    pass
 
 
 class JointVerification(Verification):
@@ -47,9 +50,19 @@ class _Compared(NamedTuple):
     result: Result
 
     @property
+    def is_replay(self) -> bool:
+        return self.result.reasons[0].code == "replay"
+
+    @property
     def rank(self) -> tuple[bool, int, float]:
         """A replay outranks all else, so that no other template can let it through."""
-        return self.result.reasons[0].code == "replay", _WORST_FIRST.index(self.result.decision), self.result.score
+        return self.is_replay, _WORST_FIRST.index(self.result.decision), self.result.score
+
+
+class _Matched(NamedTuple):
+    best: _Compared
+    sketch: bytes
+    stored: bytes
 
 
 def candidates(work: Work, subjects: list[Subject], question: Question) -> list[tuple[Subject, Row[Any]]]:
@@ -80,31 +93,51 @@ def _at_most_review(result: Result, why: Reason) -> Result:
     )
 
 
-def _best(work: Work, pairs: list[tuple[Subject, Row[Any]]], sample: Trajectory | Scan, rates: Rates) -> _Compared:
+def _match(
+    verifier: Verifier,
+    pairs: list[tuple[Subject, Row[Any]]],
+    memories: list[memory.Memory],
+    sample: Trajectory | Scan,
+    rates: Rates,
+) -> _Matched:
     """Each template is another chance for a forger, so they share the policy's rate."""
-    verifier, policy = verifier_in_use(work), rates.policy
+    policy = rates.policy
     shared = policy.model_copy(update={"false_accept_rate": policy.false_accept_rate / len(pairs)})
     vouched = verifier.supports(shared)
-    recalled = {subject: memory.recall(work, subject) for subject in dict(pairs)}
+    sketches = {each.subject.id: each.sketches() for each in memories}
+    # What a locked holder has used is used up too, though their templates take no part.
+    not_compared = sketches.keys() - {subject.id for subject, _ in pairs}
+    of_others = [sketch for holder in not_compared for sketch in sketches[holder]]
     compared = []
     for subject, row in pairs:
-        result = verifier.verify(
-            subject.open_template(row), sample, shared if vouched else policy, seen=recalled[subject].sketches
-        )
+        seen = sketches[subject.id] + of_others
+        result = verifier.verify(subject.open_template(row), sample, shared if vouched else policy, seen=seen)
         result = result if vouched else _at_most_review(result, _TOO_MANY)
         if isinstance(sample, Scan) and "image" not in rates.accept_conditions:
             result = _at_most_review(result, _IMAGE)
         compared.append(_Compared(subject, row, result))
-    best = max(compared, key=lambda each: each.rank)
-    if not best.rank[0]:
-        memory.remember(work, best.subject, [verifier.sketch(sample)], recalled[best.subject])
-    return best
+    return _Matched(max(compared, key=lambda each: each.rank), verifier.sketch(sample), stored_form(sample))
 
 
-def attempt(work: Work, subjects: list[Subject], sample: Trajectory | Scan, question: Question) -> AttemptView:
-    """The sample is kept under the subject whom it is most like."""
+def attempt(
+    work: Work, subjects: list[Subject], decode: Callable[[], Trajectory | Scan], question: Question
+) -> AttemptView:
+    """The sample is kept under the subject whom it is most like, and remembered under all of them."""
     pairs, policy, attempt_id = candidates(work, subjects, question), policies.named(work, question.policy), new_id()
-    keeper, template, result = _best(work, pairs, sample, policy)
+    verifier, memories = verifier_in_use(work), [memory.recall(work, subject) for subject in subjects]
+    inputs = (
+        verifier.id,
+        policy.model_dump_json(),
+        *(row.sealed_template for _, row in pairs),
+        *((each.subject.id, each.last_number) for each in memories),
+    )
+    best, sketch, stored = work.unlocked(inputs, lambda: _match(verifier, pairs, memories, decode(), policy))
+    # `best` is from an earlier transaction, and so is its subject.
+    keeper = next(subject for subject in subjects if subject.id == best.subject.id)
+    template, result = best.template, best.result
+    for each in memories:
+        if not (best.is_replay and each.subject is keeper):
+            memory.remember(work, each, [sketch])
     record = AttemptRecord(
         **result.to_dict(),
         operator=work.actor.operator,
@@ -117,7 +150,7 @@ def attempt(work: Work, subjects: list[Subject], sample: Trajectory | Scan, ques
         document_hash=question.document_hash and question.document_hash.lower(),
     )
     review: Literal["pending"] | None = "pending" if result.decision is Decision.REVIEW else None
-    sealed = keeper.seal_sample(sample, sample_place(attempt_id))
+    sealed = keeper.key.seal(stored, sample_place(attempt_id))
     row = {"id": attempt_id, "subject": keeper.id, "created": work.now, "review": review, "sealed_sample": sealed}
     work.db.execute(_ADD, row | {"record": record.model_dump_json()})
     facts = record.model_dump(mode="json", exclude={"operator", "branch"}) | {
@@ -140,4 +173,4 @@ def attempt(work: Work, subjects: list[Subject], sample: Trajectory | Scan, ques
 
 
 def verify(work: Work, references: list[str], request: Verification) -> AttemptView:
-    return attempt(work, subjects_named(work, references), request.opened(request.sample), request)
+    return attempt(work, subjects_named(work, references), lambda: request.signature(work.service.decoders), request)

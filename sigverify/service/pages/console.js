@@ -2,21 +2,21 @@
 
 import { button, call, field, form, go, link, make, say, section } from "./parts.js";
 import { approval, attempt, audit, queue } from "./review_views.js";
+import * as session from "./session.js";
 import { search, subject } from "./subject_views.js";
 
 const VIEWS = new Map(Object.entries({ subject, attempt, approval, queue, audit }));
-const IDLE_MINUTES = 15;
 const [nav, view] = ["nav", "#view"].map((selector) => document.querySelector(selector));
-let [turn, idle] = [0];
+let turn = 0;
 
-function signOut(message) {
-  sessionStorage.removeItem("key");
-  go("#", message);
+function signOut() {
+  session.endInEveryTab();
+  go("#");
 }
 
 function signIn() {
   const enter = async ({ key }) => {
-    sessionStorage.key = key.trim();
+    session.begin(key.trim());
     go();
   };
   return ["Sign in", section("Your key", form(enter, field("Key", "key", { type: "password", required: true }), button("Sign in")))];
@@ -24,11 +24,12 @@ function signIn() {
 
 async function current() {
   nav.replaceChildren(make("strong", {}, "sigverify"));
-  if (!sessionStorage.key) return signIn();
+  if (!session.currentKey()) return signIn();
   const { role, operator, branch } = await call("GET", "me");
+  if (!session.currentKey()) return signIn(); // They signed out while that was on its way.
   const rights = { signs: ["teller", "supervisor"].includes(role), supervises: role === "supervisor", audits: role === "auditor" };
   const places = [role !== "administrator" && link("#", "Customers"), rights.supervises && link("#queue", "Queue"), rights.audits && link("#audit", "Audit log")];
-  const leave = button("Sign out", { type: "button", onclick: () => signOut() });
+  const leave = button("Sign out", { type: "button", onclick: signOut });
   nav.replaceChildren(make("strong", {}, "sigverify"), ...places.filter(Boolean), make("span", {}, `${operator}, ${branch}`), leave);
   if (role === "administrator") return ["Administration", make("p", {}, "Keys, policies and bundles are managed through the API.")];
   const [name, ...parts] = location.hash.slice(1).split("/");
@@ -43,7 +44,7 @@ async function show(event) {
   const [title, ...parts] = await current().catch((error) => {
     message = error.message;
     if (error.status !== 401) return ["That could not be shown"];
-    sessionStorage.removeItem("key");
+    if (mine === turn) session.end();
     return signIn();
   });
   if (mine !== turn) return;
@@ -53,11 +54,6 @@ async function show(event) {
   say(message);
 }
 
-for (const type of ["pointerdown", "keydown", "load"]) {
-  addEventListener(type, () => {
-    clearTimeout(idle);
-    idle = setTimeout(() => sessionStorage.key && signOut("You were signed out after a while away."), IDLE_MINUTES * 60_000);
-  });
-}
 addEventListener("hashchange", show);
 show();
+session.watch((message) => go("#", message));

@@ -1,8 +1,9 @@
 // What the console's views are built from. Text only ever becomes text nodes.
 
 import { request } from "./requests.js";
+import { currentKey } from "./session.js";
 
-export const call = (method, path, body) => request(sessionStorage.key ?? "", method, path, body);
+export const call = (method, path, body) => request(currentKey() ?? "", method, path, body);
 export const when = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 export const say = (text) => Object.assign(document.querySelector("[role=alert]"), { textContent: text }).scrollIntoView({ block: "nearest" });
 
@@ -52,6 +53,13 @@ export function form(action, ...children) {
     }
   });
   return element;
+}
+
+/** Asks why, and lets only a press of one of `buttons` decide. */
+export function decisionForm(action, ...buttons) {
+  // Enter in a box presses the form's first button.
+  const onkeydown = (event) => void (event.key === "Enter" && event.preventDefault());
+  return form(action, field("Why", "note", { required: true, onkeydown }), buttons);
 }
 
 export function verdict({ decision, review }, tag = "strong") {

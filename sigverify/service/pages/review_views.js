@@ -1,6 +1,6 @@
 // An attempt, the supervisor's queue, and the audit log.
 
-import { button, call, facts, field, form, go, link, make, section, table, verdict, when } from "./parts.js";
+import { button, call, decisionForm, facts, field, form, go, link, make, section, table, verdict, when } from "./parts.js";
 import { signatures } from "./replay.js";
 
 const outcomeOf = ({ admitted, approval, reasons }) =>
@@ -8,9 +8,8 @@ const outcomeOf = ({ admitted, approval, reasons }) =>
 
 function settling({ id }) {
   const settle = async ({ note }, decision) => call("POST", `reviews/${id}`, { decision, note }).then(() => go());
-  // The first button is the one that Enter presses.
   const buttons = [button("Reject", { value: "reject", className: "danger" }), button("Accept", { value: "accept" })];
-  return section("Settle the review", form(settle, field("Why", "note", { required: true }), buttons));
+  return section("Settle the review", decisionForm(settle, buttons));
 }
 
 function adding({ id, subject, decision }) {
@@ -51,9 +50,13 @@ export async function approval(_, id) {
   const record = await call("GET", `approvals/${id}`);
   const drawn = async (template) => signatures(await call("GET", `subjects/${record.subject}/templates/${template}/signatures`));
   const { templates } = await call("GET", `subjects/${record.subject}`);
+  // They come in the order in which they were asked for.
+  const [requested, ...later] = templates.slice(templates.findIndex((each) => each.id === record.template));
+  const isOutdated = !record.attempt && record.state === "pending" && later.some((each) => each.approved && each.label.toLowerCase() === requested.label.toLowerCase());
+  const outdated = isOutdated ? "A later request with this label is approved already, and stays in use." : "";
   const decide = async ({ note }, pressed) => {
     const { state, update } = await call("POST", `approvals/${id}`, { approve: pressed === "approve", note });
-    go("#queue", `The request is ${state}. ${update ? outcomeOf(update) : ""}`);
+    go("#queue", `The request is ${state}. ${update ? outcomeOf(update) : outdated}`);
   };
   const shown = record.attempt
     ? [section("Beside the references", signatures(await call("GET", `attempts/${record.attempt}/signatures`)))]
@@ -65,9 +68,9 @@ export async function approval(_, id) {
   const buttons = [button("Refuse", { value: "refuse", className: "danger" }), button("Approve", { value: "approve" })];
   return [
     `${record.attempt ? "Attested signature" : "New template"} for ${record.subject}`,
-    section("Request", facts({ By: record.requested_by, When: when(record.created), Proof: record.proof, State: record.state })),
+    section("Request", facts({ By: record.requested_by, When: when(record.created), Proof: record.proof, State: record.state, Note: outdated })),
     shown,
-    record.state === "pending" && section("Decide", form(decide, field("Why", "note", { required: true }), buttons)),
+    record.state === "pending" && section("Decide", decisionForm(decide, buttons)),
   ];
 }
 

@@ -18,10 +18,10 @@ const find = (selector) => document.querySelector(selector);
 const [heading, form, pad, status] = ["h1", "form", "signature-capture", "[role=status]"].map(find);
 
 // The token leaves the address bar, and so the history, at once.
-if (location.hash) sessionStorage.token = location.hash.slice(1);
+if (location.hash) sessionStorage.setItem("token", location.hash.slice(1));
 history.replaceState(null, "", location.pathname);
 addEventListener("hashchange", () => location.reload());
-const call = (method, path, body) => request(sessionStorage.token ?? "", method, `capture${path}`, body);
+const call = (method, path, body) => request(sessionStorage.getItem("token") ?? "", method, `capture${path}`, body);
 
 function turnTo(title, part, closing = "") {
   for (const each of [find("#consent"), form]) each.hidden = each !== part;
@@ -37,7 +37,7 @@ function finish(title, text) {
 }
 
 function show({ purpose, state, taken, needed, again, session }) {
-  if (session) sessionStorage.token = session;
+  if (session) sessionStorage.setItem("token", session);
   if (state === "new") {
     find("#why").textContent = WHY[purpose];
     turnTo("Before you sign", find("#consent"));

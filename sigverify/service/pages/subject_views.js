@@ -41,7 +41,7 @@ function capturing(subjectId, made) {
   setTimeout(poll);
   return [
     make("img", { className: "code", src: made.qr_code, alt: "QR code of the link" }),
-    make("p", {}, `Scan this with the tablet. It works once, until ${when(made.expires)}. `, make("a", { href: made.url, target: "_blank" }, "Open it here instead")),
+    make("p", {}, `Scan this with the tablet. It works once, until ${when(made.expires)}. `, make("a", { href: made.url, target: "_blank", rel: "noopener" }, "Open it here instead")),
     status,
     form(cancel, button("Cancel", { className: "quiet" })),
   ];

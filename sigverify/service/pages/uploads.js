@@ -14,15 +14,18 @@ function encoded(file) {
 export function uploads({ id, locked, templates }, policies) {
   const choices = make("div", { className: "signatures" });
   const send = async (body) => go(`#attempt/${(await call("POST", `subjects/${id}/verify`, body)).id}`);
-  const offer = (body) => ({ box, url }, at) => {
+  const offer = (body, element) => ({ box, url }, at) => {
     const picture = make("img", { src: url, alt: `Signature ${at + 1} on the page` });
-    return make("figure", {}, picture, form(() => send({ ...body, box }), button(`Verify signature ${at + 1}`, { className: "quiet" })));
+    // The policy is read now, since the teller may have changed it after the upload.
+    const choose = () => send({ ...body, box, policy: element.elements.policy.value });
+    return make("figure", {}, picture, form(choose, button(`Verify signature ${at + 1}`, { className: "quiet" })));
   };
-  const verify = async ({ file, policy, page }) => {
+  const forget = () => choices.replaceChildren();
+  const verify = async ({ file, policy, page }, _, element) => {
     const body = { sample: await encoded(file), policy, page: Number(page) || null };
-    choices.replaceChildren();
+    forget();
     await send(body).catch((error) => {
-      choices.replaceChildren(...(error.candidates ?? []).map(offer(body)));
+      choices.replaceChildren(...(error.candidates ?? []).map(offer(body, element)));
       throw error.code === "several_samples" ? new Error("The document has several pages. Say which is signed.") : error;
     });
   };
@@ -31,7 +34,11 @@ export function uploads({ id, locked, templates }, policies) {
     const { approval, warnings } = await call("POST", `subjects/${id}/enroll`, { samples, label });
     go(location.hash, [approval ? "A supervisor must now approve it." : "Enrolled.", ...warnings.map(({ message }) => message)].join(" "));
   };
-  const checking = [field("Image to verify", "file", { type: "file", accept, required: true }), field("Page, if there are several", "page", { type: "number", min: 1 })];
+  // The signatures on offer belong to one page of one file.
+  const checking = [
+    field("Image to verify", "file", { type: "file", accept, required: true, oninput: forget }),
+    field("Page, if there are several", "page", { type: "number", min: 1, oninput: forget }),
+  ];
   const specimens = field("Specimen images", "files", { type: "file", accept, multiple: true, required: true });
   return section(
     "On paper",

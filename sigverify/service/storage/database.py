@@ -9,13 +9,13 @@ from typing import Any
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from sqlalchemy import URL, Connection, Table, create_engine, event, exc, make_url
+from sqlalchemy import URL, Connection, Row, Table, create_engine, event, exc, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 
 from sigverify.service.errors import ServiceError
 from sigverify.service.settings import Settings
 
-UNAVAILABLE = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
+UNAVAILABLE = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
 _MIGRATING_LOCK = 0x53494756
 # Writes reach the disk before they are acknowledged, and what is deleted is overwritten.
 _SQLITE_PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "secure_delete=ON", "foreign_keys=ON")
@@ -52,16 +52,22 @@ class Database:
         )
         # SQLite's own wait for a writer polls, which is slow and unfair.
         self._one_writer: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
+        self.write_failed = False
+        """Set when the database refuses a write. Whoever then shows that it takes them again clears it."""
         if self.is_sqlite:
             event.listen(self._engine, "connect", _prepare_sqlite)
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """On PostgreSQL, writers run side by side and must lock the rows that they decide by."""
-        with self._one_writer, self._engine.begin() as connection:
-            if self.is_sqlite:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-            yield connection
+        try:
+            with self._one_writer, self._engine.begin() as connection:
+                if self.is_sqlite:
+                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+                yield connection
+        except UNAVAILABLE:
+            self.write_failed = True
+            raise
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -95,7 +101,15 @@ class Database:
 def inserted_if_new(connection: Connection, table: Table, **values: Any) -> bool:
     """If another transaction is inserting the same key, this waits for it."""
     insert = (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(table)
-    return (
-        connection.execute(insert.values(values).on_conflict_do_nothing().returning(*table.primary_key)).first()
-        is not None
-    )
+    statement = insert.values(values).on_conflict_do_nothing().execution_options(preserve_rowcount=True)
+    return connection.execute(statement).rowcount == 1
+
+
+def row_of(connection: Connection, table: Table, row_id: str) -> Row[Any]:
+    return connection.execute(table.select().where(table.c.id == row_id)).one()
+
+
+def updated(connection: Connection, table: Table, row_id: str, **values: Any) -> Row[Any]:
+    """Change one row, and give it. RETURNING would need SQLite 3.35, and RHEL 9 has 3.34."""
+    connection.execute(table.update().where(table.c.id == row_id).values(values))
+    return row_of(connection, table, row_id)

@@ -1,0 +1,45 @@
+"""The files of the console and of the customer's page."""
+
+from pathlib import Path
+
+from fastapi import APIRouter, HTTPException, Response
+
+from sigverify.capture import WEB_FOLDER
+
+_PAGES = Path(__file__).parent.parent / "pages"
+# Not from `mimetypes`, which on Windows asks the registry. A browser runs no module that comes as text/plain.
+_MEDIA_TYPES = {".css": "text/css", ".html": "text/html", ".js": "text/javascript"}
+_FILES = {"/": _PAGES / "console.html", "/sign": _PAGES / "sign.html"} | {
+    f"/{name}/{file.name}": file
+    for name, folder in (("pages", _PAGES), ("capture", WEB_FOLDER))
+    for file in folder.iterdir()
+    if file.suffix in _MEDIA_TYPES
+}
+
+router = APIRouter(include_in_schema=False)
+
+
+def _file_at(address: str) -> Response:
+    if (file := _FILES.get(address)) is None:
+        raise HTTPException(404)
+    return Response(file.read_bytes(), media_type=_MEDIA_TYPES[file.suffix])
+
+
+@router.get("/")
+def console() -> Response:
+    return _file_at("/")
+
+
+@router.get("/sign")
+def sign() -> Response:
+    return _file_at("/sign")
+
+
+@router.get("/pages/{name}")
+def part_of_a_page(name: str) -> Response:
+    return _file_at(f"/pages/{name}")
+
+
+@router.get("/capture/{name}")
+def part_of_the_capture_element(name: str) -> Response:
+    return _file_at(f"/capture/{name}")
