@@ -1,5 +1,6 @@
 import contextlib
 import functools
+import hashlib
 import os
 import shutil
 import tempfile
@@ -12,6 +13,7 @@ from hypothesis import HealthCheck, settings
 import sigverify as sv
 from sigverify.synthesis import SyntheticHand, SyntheticWriter
 from sigverify.synthesis.scanning import scanned
+from tests.needs import DATA, need, write_summary
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
@@ -27,24 +29,27 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.path not in slow)
 
 
+def pytest_terminal_summary(terminalreporter):
+    write_summary(terminalreporter)
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder that holds data/ and samples/."""
-    folder = Path(os.environ.get("SIGVERIFY_TEST_DATA", "no-such-folder"))
-    if not (folder / "data" / "svc2004.zip").exists():
-        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-        give_up("Real signatures are needed: set SIGVERIFY_TEST_DATA to the folder that holds data/ and samples/.")
-    return folder.resolve()
+    need("real data")
+    return DATA.resolve()
 
 
 @pytest.fixture(scope="session")
 def real_files(shared):
-    """The pen corpora, unpacked once outside the checkout."""
-    cache = Path(tempfile.gettempdir()) / f"sigverify-test-data-{os.getuid() if hasattr(os, 'getuid') else 0}"
+    """The pen corpora, unpacked outside the checkout, and again whenever an archive changes."""
+    archives = [shared / "data" / name for name in ("svc2004.zip", "sigcomp2009-online.tar.xz", "mobisig.tar.xz")]
+    digest = hashlib.sha256(b"".join(archive.read_bytes() for archive in archives)).hexdigest()[:12]
+    cache = Path(tempfile.gettempdir()) / f"sigverify-test-data-{os.getuid() if hasattr(os, 'getuid') else 0}-{digest}"
     if not cache.exists():
         staging = Path(tempfile.mkdtemp())
-        for name in ("svc2004.zip", "sigcomp2009-online.tar.xz", "mobisig.tar.xz"):
-            shutil.unpack_archive(shared / "data" / name, staging)
+        for archive in archives:
+            shutil.unpack_archive(archive, staging)
         with contextlib.suppress(OSError):  # Another worker got there first.
             staging.rename(cache)
         shutil.rmtree(staging, ignore_errors=True)

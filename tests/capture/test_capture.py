@@ -3,7 +3,6 @@
 import json
 import os
 import struct
-import sys
 
 import pytest
 
@@ -13,6 +12,7 @@ from sigverify.core.errors import CaptureError
 from sigverify.formats import Source
 from sigverify.formats.linux.evemu import recording_in
 from tests.formats.encoders import EVEMU_HEADER, evemu_lines, input_events
+from tests.needs import need
 from tests.support import assert_error, command, fails, warning_codes
 
 TAP = [(0, 3, 0, 5), (0, 3, 1, 5), (0, 1, 0x14A, 1), (0, 0, 0, 0), (9000, 1, 0x14A, 0), (9000, 0, 0, 0)]
@@ -57,8 +57,7 @@ def test_a_pen_that_rests_on_the_surface_has_not_finished(cintiq):
 @pytest.fixture
 def plug_in(monkeypatch):
     """Devices whose bytes come through a pipe into evdev's own reader. Only what takes an ioctl is stood in for."""
-    if sys.platform != "linux":
-        pytest.skip("evdev is Linux's.")
+    need("evdev")
     import evdev
     from evdev.eventio import EventIO
 
@@ -122,8 +121,8 @@ def test_a_keyboard_is_never_taken_and_two_tablets_need_a_choice(plug_in, cintiq
         only_tablet()
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="evdev is Linux's.")
 def test_what_is_no_tablet(tmp_path):
+    need("evdev")
     assert_error(
         command("capture", "--input", tmp_path / "absent", "-o", tmp_path / "a.json"), "no_tablet", "/dev/input"
     )
