@@ -7,12 +7,11 @@ import tarfile
 from dataclasses import replace
 
 import numpy as np
-from common import data_folder, print_table
+from common import data_folder, pen_corpora, print_table
 from lognormal_variations import lognormal_variation
 
 import sigverify as sv
 from sigverify.core.network import Network
-from sigverify.evaluation.corpora import load_corpora
 from sigverify.evaluation.synthetic import pen_writer
 from sigverify.fitting.folds import DEVELOPMENT_FOLD
 from sigverify.fitting.metrics import eer
@@ -99,7 +98,7 @@ def eers_of(model, cases):
 
 def main():
     data = data_folder(__doc__)
-    writers = [writer for corpus in load_corpora([data]) for writer in corpus.writers]
+    writers = [writer for corpus in pen_corpora(data) for writer in corpus.writers]
     training = [writer for writer in writers if writer.fold != DEVELOPMENT_FOLD]
     real = teachers_among(training)
     usual = [(real, 1 - SYNTHETIC_SHARE), ([pen_writer(seed) for seed in range(1000, 1050)], SYNTHETIC_SHARE)]

@@ -12,6 +12,10 @@ from sigverify.evaluation.protocols import cross_session
 from sigverify.evaluation.runs import run
 from sigverify.evaluation.systems import bundles_at
 
+PEN_ARCHIVES = ("svc2004.zip", "sigcomp2009-online.tar.xz", "mobisig.tar.xz")
+SCAN_ARCHIVES = ("cedar.zip", "bhsig260.zip", "sigcomp2009-offline.zip")
+HANDWRITING_ARCHIVES = ("unipen-words.tar.xz", "icdar2013-wi.zip")
+
 
 def arguments(description, **more):
     """`more` gives the help for each further path."""
@@ -36,6 +40,10 @@ def trials_of(verifiers, writers, protocol=cross_session, references=5, *, stran
         return protocol(writer, others if strangers else [], count)
 
     return run(verifiers, writers, chosen, references)
+
+
+def pen_corpora(data):
+    return load_corpora([data / name for name in PEN_ARCHIVES])
 
 
 def task2_writers(data):

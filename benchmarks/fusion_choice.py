@@ -3,10 +3,9 @@
 import itertools
 
 import numpy as np
-from common import data_folder, print_table
+from common import data_folder, pen_corpora, print_table
 from sklearn.ensemble import HistGradientBoostingClassifier
 
-from sigverify.evaluation.corpora import load_corpora
 from sigverify.fitting.bundles import held_out_scores
 from sigverify.fitting.folds import FOLDS
 from sigverify.fitting.fusion import fit_fusions, fused, fusion_key, training_rows
@@ -57,7 +56,7 @@ def inner_eer(batches, channels, fit):
 
 
 if __name__ == "__main__":
-    writers = [writer for corpus in load_corpora([data_folder(__doc__)]) for writer in corpus.writers]
+    writers = [writer for corpus in pen_corpora(data_folder(__doc__)) for writer in corpus.writers]
     batches = list(itertools.chain.from_iterable(collect_batches(MultiDtw(), writers)))
     gains = {
         fold: tilt_gains(held_out_scores([each for each in batches if each.fold != fold]))

@@ -9,21 +9,19 @@ import time
 from pathlib import Path
 
 import numpy as np
-from common import arguments, best_seconds, print_machine, print_table, verifiers_in
+from common import arguments, best_seconds, pen_corpora, print_machine, print_table, verifiers_in
 
 import sigverify as sv
-from sigverify.evaluation.corpora import load_corpora
 from sigverify.evaluation.workers import Workers
 from sigverify.gallery.gallery import SHORTLIST
 from sigverify.gallery.index import shortened
 from sigverify.synthesis import SyntheticWriter
 
 SIZE, INVENTED = 100_000, 2000
-CORPORA = ("svc2004.zip", "sigcomp2009-online.tar.xz", "mobisig.tar.xz")
 
 
 def real_writers(data):
-    corpora = load_corpora([data / name for name in CORPORA])
+    corpora = pen_corpora(data)
     return [each for corpus in corpora for each in corpus.writers if len(each.genuines) > 6]
 
 

@@ -3,10 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
-from common import data_folder, print_table
+from common import data_folder, pen_corpora, print_table
 
 import sigverify as sv
-from sigverify.evaluation.corpora import load_corpora
 from sigverify.fitting.writers import strangers_to
 from sigverify.online.preprocessing import prepare
 from sigverify.online.replay import find_original, sketch_of
@@ -114,7 +113,7 @@ def invariance(verifier, writers):
 
 
 if __name__ == "__main__":
-    corpora, verifier = load_corpora([data_folder(__doc__)]), sv.Verifier()
+    corpora, verifier = pen_corpora(data_folder(__doc__)), sv.Verifier()
     everyone = [writer for corpus in corpora for writer in corpus.writers]
     replay(verifier, everyone)
     enrolment(verifier, corpora)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
-from common import arguments, print_table
+from common import HANDWRITING_ARCHIVES, arguments, print_table
 
 import sigverify as sv
 from sigverify.evaluation.corpora import open_catalog
@@ -94,7 +94,8 @@ def refused(catalog, bundle, count):
 
 if __name__ == "__main__":
     given = arguments(__doc__, checkpoints="Those of the command that makes the shipped handwriting bundle.")
-    catalog, shipped = open_catalog([given.data], writing=True), HandwritingBundle.load("handwriting")
+    catalog = open_catalog([given.data / name for name in HANDWRITING_ARCHIVES], writing=True)
+    shipped = HandwritingBundle.load("handwriting")
     labs = {
         name: (only(catalog, name), HandwritingBundle.load(given.checkpoints / f"without-{name}"))
         for name in ("unipen-hpp", "unipen-sta")

@@ -5,7 +5,7 @@ from collections import defaultdict
 from pathlib import PurePosixPath
 
 import numpy as np
-from common import arguments, print_table
+from common import SCAN_ARCHIVES, arguments, print_table
 
 import sigverify as sv
 from sigverify.evaluation.corpora import open_catalog
@@ -177,7 +177,7 @@ def guards(catalog, engines):
 
 if __name__ == "__main__":
     given = arguments(__doc__, checkpoints="Those of `train --scans --folds`.")
-    catalog = open_catalog([given.data], scans=True)
+    catalog = open_catalog([given.data / name for name in SCAN_ARCHIVES], scans=True)
     engines = {fold: BundleEngine(bundle) for fold, bundle in bundles_at(str(given.checkpoints)).items()}
     guards(catalog, engines)
     pen_against_paper(catalog, open_catalog([given.data / "sigcomp2009-online.tar.xz"]), engines)

@@ -87,7 +87,7 @@ def time_command_line(data):
     with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(data / "svc2004.zip") as archive:
         files = [archive.extract(f"svc2004/Task2/U1S{attempt}.TXT", folder) for attempt in range(1, 7)]
         template = str(Path(folder, "u1.template"))
-        enroll, verify = ["enroll", "-o", template, *files[:5]], ["verify", template, files[5]]
+        enroll, verify = ["enroll", "--force", "-o", template, *files[:5]], ["verify", template, files[5]]
         rows = []
         for name, arguments, cache in (
             ("enroll, first run", enroll, "a"),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.service.bank import genuine, untimed
+from tests.service.bank import Person, genuine, untimed
 from tests.web.screen import TABLET, Screen
 
 MINUTE_MS = 60_000
@@ -99,6 +99,38 @@ def test_enter_in_the_reason_decides_nothing(bank, console):
         screen.sees(outcome)
     assert bank.supervisor.get(f"attempts/{review}")["review"] == "accept"
     assert bank.supervisor.get(f"approvals/{approval}")["state"] == "approved"
+
+
+def test_adding_refusing_and_taking_trials(bank, console):
+    bank.enrol("c3")
+    accepted, request = bank.verify(genuine(5), "c3")["id"], bank.add_template("c3", 5)["approval"]
+    screen = console(bank.supervisor)
+    screen.open(f"#attempt/{accepted}")
+    screen.press("Add this signature")
+    screen.sees("The sample is now a reference")
+    screen.open(f"#approval/{request}")
+    screen.press("Refuse", Why="Not the customer")
+    screen.sees("The request is refused")
+    assert [each["references"] for each in bank.teller.get("subjects/c3")["templates"]] == [6]
+    screen.open("#subject/c3")
+    screen.run(screen.page.get_by_label("Pilot trial").select_option("traced"))
+    screen.press("Take trial signatures")
+    address = screen.run(screen.page.get_by_role("link", name="Open it here").get_attribute("href"))
+    session = Person(bank.http, address.partition("#")[2]).post("capture/consent", {"consent": True})["session"]
+    Person(bank.http, session).post("capture/samples", {"sample": genuine(6)})
+    (trial,) = bank.supervisor.get("subjects/c3/export")["trials"]
+    assert (trial["label"], trial["kind"]) == ("forgery", "traced")
+
+
+def test_checking_the_chain_finds_an_edit(bank, console):
+    screen = console(bank.auditor)
+    screen.press("Audit log", "link")
+    bank.sql("UPDATE audit SET entry = entry || ' ' WHERE number = 2")
+    try:
+        screen.press("Check the chain")
+        screen.sees("Entry 2 was changed or removed")
+    finally:
+        bank.sql("UPDATE audit SET entry = rtrim(entry) WHERE number = 2")
 
 
 def test_a_supervisor_is_told_that_a_request_is_outdated(bank, console):

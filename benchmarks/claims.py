@@ -1,0 +1,82 @@
+"""What naming another device does, on a corpus that the bundle has not seen."""
+
+import argparse
+from collections import Counter, defaultdict
+from pathlib import Path
+
+from common import print_table
+
+import sigverify as sv
+from sigverify.evaluation.corpora import load_corpora
+from sigverify.evaluation.protocols import cross_session
+from sigverify.fitting.writers import strangers_to
+from sigverify.synthesis.effects import as_web_capture
+
+ACROSS = sv.Policy(accept_conditions={"device_mismatch"})
+DEVICES = ("pen", "finger", "mouse", None)
+LABELS = ("genuine", "random", "skilled")
+STRANGERS = 10
+
+
+def forms_of(sample):
+    """By name, what a client could send of one signature."""
+    other = "finger" if sample.device.kind == "pen" else "pen"
+    return {
+        "As recorded": sample,
+        f"Degraded, as a {other}": as_web_capture(sample).replace(device=other),
+        "Degraded, as a mouse": as_web_capture(sample).replace(device="mouse"),
+        "Degraded, with no device": as_web_capture(sample).replace(device=None),
+        "Without pressure": sample.replace(pressure=None),
+        "Without timing": sample.replace(t=None),
+    }
+
+
+def is_helped_by_a_name(verifier, template, sample):
+    level = sample.replace(azimuth=None, altitude=None)
+    decisions = {each: verifier.verify(template, level.replace(device=each), ACROSS).decision for each in DEVICES}
+    return any(decisions[sample.device.kind].is_worse_than(each) for each in decisions.values())
+
+
+def measure(verifier, writers, references):
+    outcomes, helped = defaultdict(Counter), []
+    for writer in writers:
+        (split,) = cross_session(writer, strangers_to(writer, writers, STRANGERS), references)
+        template = verifier.enroll_unguarded([verifier.prepare(each) for each in split.references])
+        for label in LABELS:
+            for sample in getattr(split, label):
+                helped.append(is_helped_by_a_name(verifier, template, sample))
+                for name, form in forms_of(sample).items():
+                    outcomes[name, label][verifier.verify(template, form, ACROSS).decision] += 1
+
+    def share(name, label, decision):
+        return 100 * outcomes[name, label][decision] / outcomes[name, label].total()
+
+    rows = [
+        [
+            name,
+            *(share(name, label, "reject") for label in LABELS),
+            *(share(name, label, "accept") for label in ("genuine", "skilled")),
+        ]
+        for name in dict.fromkeys(name for name, _ in outcomes)
+    ]
+    columns = [
+        "",
+        "Genuine rejected",
+        "Strangers rejected",
+        "Forgeries rejected",
+        "Genuine accepted",
+        "Forgeries accepted",
+    ]
+    print_table(f"{references} references, in percent, with device_mismatch named in the policy", columns, rows)
+    print(f"\nAnother name alone improved the outcome of {sum(helped)} of {len(helped)} signatures.")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("archive", type=Path)
+    parser.add_argument("corpus", help="Such as svc2004-task2 or mobisig.")
+    parser.add_argument("bundle")
+    given = parser.parse_args()
+    (corpus,) = (each for each in load_corpora([given.archive]) if each.name == given.corpus)
+    for count in (5, 1):
+        measure(sv.Verifier(given.bundle), corpus.writers, count)
