@@ -4,6 +4,7 @@ import argparse
 from collections import Counter, defaultdict
 from pathlib import Path
 
+import numpy as np
 from common import print_table
 
 import sigverify as sv
@@ -18,12 +19,19 @@ LABELS = ("genuine", "random", "skilled")
 STRANGERS = 10
 
 
+def with_contact_area(sample):
+    """Some touch screens give this as pressure. Here it wanders at random, whatever the signature does."""
+    wandering = np.cumsum(np.random.default_rng(len(sample)).normal(0, 0.02, len(sample)))
+    return sample.replace(pressure=np.clip(0.6 + wandering, 0.1, 1))
+
+
 def forms_of(sample):
     """By name, what a client could send of one signature."""
     other = "finger" if sample.device.kind == "pen" else "pen"
     return {
         "As recorded": sample,
         f"Degraded, as a {other}": as_web_capture(sample).replace(device=other),
+        "The same, with unrelated pressure": with_contact_area(as_web_capture(sample)).replace(device=other),
         "Degraded, as a mouse": as_web_capture(sample).replace(device="mouse"),
         "Degraded, with no device": as_web_capture(sample).replace(device=None),
         "Without pressure": sample.replace(pressure=None),

@@ -1,6 +1,5 @@
 """Applying a bundle: from distances to a score, and from a policy to thresholds."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
@@ -58,14 +57,16 @@ class Scorer(NamedTuple):
         """Raised until no distances get a better outcome than from `other`, which must share this one's fusion."""
         stretch = float(self.weights.sum() / other.weights.sum())
 
-        def stricter(own: float, others: float | None) -> float:
-            return own if others is None else max(own, self.bias + stretch * (others - other.bias))
+        def on_this_scale(threshold: float) -> float:
+            return self.bias + stretch * (threshold - other.bias)
 
         own, others = self.thresholds(caution), other.thresholds(caution)
-        reject = stricter(-math.inf if own.reject is None else own.reject, others.reject)
-        return Thresholds(
-            None if own.accept is None else stricter(own.accept, others.accept), reject if reject > -math.inf else None
-        )
+        accept, reject = None, own.reject
+        if own.accept is not None and others.accept is not None:
+            accept = max(own.accept, on_this_scale(others.accept))
+        if others.reject is not None:
+            reject = on_this_scale(others.reject) if reject is None else max(reject, on_this_scale(others.reject))
+        return Thresholds(accept, reject)
 
 
 def _for_count(parts: Sequence[Part], channels: frozenset[str], references: int) -> Part | None:

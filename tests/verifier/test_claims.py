@@ -49,6 +49,13 @@ def test_another_device_is_accepted_only_if_the_policy_names_it(verifier, templa
     assert not verifier.update(template, probe, policy=ACROSS).admitted
 
 
+def test_a_device_that_the_bundle_cannot_accept_is_not_accepted_under_another_name(verifier, writer):
+    for_pens = [each for each in verifier.bundle.manifest.calibrations if each.device != "finger"]
+    limited = sv.Verifier(verifier.bundle.with_manifest(calibrations=for_pens))
+    template = limited.enroll(claiming("finger", each) for each in writer.genuines(5))
+    assert improved(limited, template, "finger", [writer.genuine(5)]) == ([], {"review": 1})
+
+
 def test_a_claimed_finger_does_not_lift_a_reject_of_handwriting(hand_verifier, hand_template):
     words = SyntheticHand(2).words(10)
     decisions = [
