@@ -16,6 +16,7 @@ from sigverify.synthesis.scanning import scanned
 from tests.needs import DATA, need, write_summary
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # For the workers, which already fill the cores.
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -67,6 +68,14 @@ def corpora(real_files):
     from sigverify.evaluation.corpora import load_corpora
 
     return {corpus.name: corpus for corpus in load_corpora([real_files])}
+
+
+@pytest.fixture(scope="session")
+def tslearn_metrics():
+    need("the large test tools")
+    from tslearn import metrics
+
+    return metrics
 
 
 @pytest.fixture(scope="session")

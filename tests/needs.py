@@ -3,13 +3,12 @@
 import importlib.util
 import os
 import shutil
-from collections import Counter
 from pathlib import Path
 
 import pytest
 
 DATA = Path(os.environ.get("SIGVERIFY_TEST_DATA", "no-such-folder"))
-_PREFIX = "Needs "
+EVERYTHING = bool(os.environ.get("SIGVERIFY_TEST_EVERYTHING"))
 
 
 def _installed(*modules):
@@ -44,6 +43,10 @@ _NEEDS = {
         'pip install -e ".[postgres]", and install the PostgreSQL server',
     ),
     "evdev": (lambda: _installed("evdev"), 'pip install -e ".[capture]", on Linux with a C compiler'),
+    "the large test tools": (
+        lambda: _installed("build", "distributed", "schemathesis", "tslearn"),
+        'pip install -e ".[cluster]" build schemathesis tslearn',
+    ),
     "npm": (lambda: shutil.which("npm"), "install npm"),
 }
 
@@ -53,15 +56,15 @@ def need(name):
     is_here, remedy = _NEEDS[name]
     if is_here():
         return
-    if os.environ.get("SIGVERIFY_TEST_EVERYTHING"):
-        pytest.fail(f"{_PREFIX}{name}: {remedy}.", pytrace=False)
-    pytest.skip(f"{_PREFIX}{name}: {remedy}.")
+    if EVERYTHING:
+        pytest.fail(f"Needs {name}: {remedy}.", pytrace=False)
+    pytest.skip(f"Needs {name}: {remedy}.")
 
 
 def write_summary(terminal):
-    reasons = Counter(report.longrepr[2].removeprefix("Skipped: ") for report in terminal.stats.get("skipped", []))
+    reasons = {report.longrepr[2].removeprefix("Skipped: ") for report in terminal.stats.get("skipped", [])}
     if reasons:
         terminal.section("skipped, and how to run them")
-        for reason, count in reasons.most_common():
-            terminal.line(f"{count:4}  {reason}")
+        for reason in sorted(reasons):
+            terminal.line(reason)
         terminal.line("On Debian, .ci/run installs all but the data, and runs every test.")

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from tests.needs import need
 from tests.support import ROOT, command
 
 EXPECTED = {
@@ -23,6 +24,8 @@ def output_of(*arguments, **options):
 
 @pytest.mark.parametrize("path", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.name)
 def test_example(path, tmp_path):
+    if "tslearn" in path.read_text():
+        need("the large test tools")
     printed = output_of(path, cwd=tmp_path)
     assert [line for line in EXPECTED[path.name] if line not in printed] == []
 

@@ -12,6 +12,7 @@ import pytest
 import sigverify as sv
 from sigverify.capture import WEB_FOLDER
 from sigverify.models.folders import SHIPPED_NAMES
+from tests.needs import need
 from tests.support import ROOT
 
 pytestmark = pytest.mark.slow
@@ -52,6 +53,7 @@ def test_an_install_from_git_holds_both_bundles_whole(repository, tmp_path):
 
 
 def test_real_signatures_through_an_installed_wheel(repository, svc, tmp_path):
+    need("the large test tools")
     run(sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, repository, check=True)
     venv.create(tmp_path / "venv")
     scripts = tmp_path / "venv" / "bin"

@@ -9,7 +9,6 @@ from dtaidistance import dtw as peer
 from dtaidistance import dtw_ndim
 from hypothesis import given
 from hypothesis import strategies as st
-from tslearn import metrics
 
 from sigverify import dtw
 from sigverify.core.errors import SeriesError
@@ -68,10 +67,10 @@ def test_any_lengths_band_and_weights_match_the_textbook(n, m, cost, band, weigh
 
 
 @pytest.mark.parametrize("width", [1, 12, 33])
-def test_agrees_with_both_peers(width):
+def test_agrees_with_both_peers(tslearn_metrics, width):
     a, b = series(283, width, 1), series(351, width, 2)
     assert dtw.distance(a, b) == pytest.approx(dtw_ndim.distance_fast(a, b, use_pruning=False) ** 2, rel=1e-5)
-    expected_path, expected = metrics.dtw_path(a, b)
+    expected_path, expected = tslearn_metrics.dtw_path(a, b)
     total, pairs = dtw.path(a, b)
     assert total == pytest.approx(expected**2, rel=1e-5)
     assert list(map(tuple, pairs)) == expected_path
@@ -90,9 +89,9 @@ def test_weighted_channels_match_the_textbook():
     assert dtw.channel_distances(a, b, weights=weights) == pytest.approx(expected, rel=1e-5)
 
 
-def test_batches_match_tslearn():
+def test_batches_match_tslearn(tslearn_metrics):
     batch = [series(40 + 7 * i, 12, i) for i in range(5)]
-    expected = metrics.cdist_dtw(batch) ** 2
+    expected = tslearn_metrics.cdist_dtw(batch) ** 2
     assert dtw.distance_matrix(batch) == pytest.approx(expected, rel=1e-5)
     assert dtw.distance_matrix(batch[:2], batch[2:]) == pytest.approx(expected[:2, 2:], rel=1e-5)
     assert dtw.distance_matrix([], batch).shape == (0, 5)
@@ -130,11 +129,11 @@ def test_a_narrow_band_on_very_unequal_lengths_is_finite_and_symmetric():
 
 
 @pytest.mark.parametrize("band", [1, 10, 15, 20])
-def test_small_bands_on_float32_and_strided_arrays(band):
+def test_small_bands_on_float32_and_strided_arrays(tslearn_metrics, band):
     a, b = series(1000, 2, 1).astype(np.float32)[::2, 0], series(500, 2, 2)[::-1, 1]
     assert not a.flags.contiguous
     assert dtw.distance(a, b, band=band) == pytest.approx(textbook(a, b, band=band), rel=1e-5)
-    assert dtw.distance(a, b, band=band) == pytest.approx(metrics.dtw(a, b, "sakoe_chiba", band) ** 2, rel=1e-5)
+    assert dtw.distance(a, b, band=band) == pytest.approx(tslearn_metrics.dtw(a, b, "sakoe_chiba", band) ** 2, rel=1e-5)
 
 
 def test_a_distance_takes_linear_memory_and_a_huge_path_is_refused():

@@ -11,6 +11,7 @@ import time
 
 import pytest
 
+from tests.needs import need
 from tests.support import ROOT, assert_error, command, process, svc_text
 
 pytestmark = pytest.mark.slow
@@ -55,6 +56,7 @@ def test_a_killed_run_goes_on_and_gives_the_same_scores(first, pilot, tmp_path):
 @pytest.fixture
 def cluster(tmp_path):
     """A scheduler and two worker processes, on loopback."""
+    need("the large test tools")
     from distributed import LocalCluster
 
     with LocalCluster(

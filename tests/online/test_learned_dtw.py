@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from tslearn.metrics import dtw_path_from_metric
 
 from sigverify.online.learned_dtw import WIDTH, frame_distances
 from sigverify.online.pooling import FLOOR, pooled
@@ -17,11 +16,11 @@ def test_the_patchwork_takes_each_frame_from_the_reference_that_fits_it():
 
 
 @pytest.mark.parametrize("lengths", [(2, 2), (2, 90), (37, 16), (130, 101)])
-def test_distances_agree_with_tslearn(lengths):
+def test_distances_agree_with_tslearn(tslearn_metrics, lengths):
     rng = np.random.default_rng(0)
     reference, probe = (rng.standard_normal((length, WIDTH), np.float32) for length in lengths)
     (distance,), patchwork = frame_distances(reference, np.array([0, lengths[0]]), probe)
-    expected = dtw_path_from_metric(reference, probe, metric="cityblock")[1] / sum(lengths)
+    expected = tslearn_metrics.dtw_path_from_metric(reference, probe, metric="cityblock")[1] / sum(lengths)
     assert (distance, patchwork) == pytest.approx((expected, expected), rel=1e-5)
 
 

@@ -4,9 +4,9 @@ import os
 import re
 
 import pytest
-import schemathesis
 from hypothesis import Phase, given, settings
 
+from tests.needs import need
 from tests.service.bank import ROLES, Person, answer, genuine, refusal, untimed
 
 TELLERS, READERS = {"teller", "supervisor"}, {"teller", "supervisor", "auditor"}
@@ -129,6 +129,9 @@ def test_names_and_notes_stay_text_and_stay_out_of_the_logs(either_bank, caplog)
 
 def test_schemathesis_finds_no_server_error(open_bank, postgres, monkeypatch):
     """Half of the cases name things that exist, or else nearly all would end at a 404. PostgreSQL is the fussier."""
+    need("the large test tools")
+    import schemathesis
+
     monkeypatch.setattr("sigverify.service.api.access._STRANGERS_PER_MINUTE", 10**6)
     bank, statuses = open_bank(postgres.new_database(), requests_per_minute=10**6, max_strikes=10**6), []
     template, attempt = bank.enrol()["id"], bank.verify(untimed(5))["id"]

@@ -9,6 +9,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from tests.needs import need
 from tests.service.bank import free_port, refusal, served
 from tests.support import ROOT, assert_error, command
 
@@ -74,12 +75,17 @@ def test_behind_a_proxy_only_what_came_over_https_is_answered(tmp_path, proxy):
         (["--proxy", "127.0.0.1, proxy.example", "--public-url", "https://bank.example"], "bad_options"),
         (["--proxy", "127.0.0.1/8", "--public-url", "https://bank.example"], "bad_options"),
         (["--database-url", "mysql://somewhere"], "bad_database"),
-        (["--database-url", "postgresql:///bank?host=/no/such/folder"], "unavailable"),
         (["--bundle", "nothing"], "no_bundle"),
     ],
 )
 def test_it_refuses_to_start(tmp_path, options, code):
     assert_error(command("serve", "--data-dir", tmp_path, *options), code)
+
+
+def test_it_refuses_to_start_without_its_database(tmp_path):
+    need("PostgreSQL")
+    url = "postgresql:///bank?host=/no/such/folder"
+    assert_error(command("serve", "--data-dir", tmp_path, "--database-url", url), "unavailable")
 
 
 def test_it_does_not_make_a_new_master_key_for_old_data(bank):
