@@ -25,7 +25,7 @@ import sigverify as sv
 from sigverify.synthesis import SyntheticWriter
 from sigverify.synthesis.scanning import scanned
 
-SECONDS = 6
+SECONDS = 10
 PAUSE_SECONDS = 0.02
 
 
@@ -104,7 +104,7 @@ def stalled_uploads(port, count=200):
 
 def enrolled_checks(post, writers):
     """No signature comes twice for one subject, so that none is a replay."""
-    subjects = {f"w{writer.id}-{copy}": writer for copy in range(2) for writer in writers}
+    subjects = {f"w{writer.id}-{copy}": writer for copy in range(3) for writer in writers}
     for name, writer in subjects.items():
         samples = json.dumps({"samples": [sv.dumps(each) for each in writer.genuines[:5]]})
         post([("subjects", json.dumps({"id": name})), (f"subjects/{name}/enroll", samples)])

@@ -26,6 +26,7 @@ def run(*arguments, **options):
 @pytest.fixture(scope="module")
 def repository(tmp_path_factory):
     """The working tree, committed to a repository of its own."""
+    need("the large test tools")
     folder = tmp_path_factory.mktemp("repository")
     shutil.copytree(ROOT / "sigverify", folder / "sigverify", ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copytree(ROOT / "adapters", folder / "adapters")
@@ -53,7 +54,6 @@ def test_an_install_from_git_holds_both_bundles_whole(repository, tmp_path):
 
 
 def test_real_signatures_through_an_installed_wheel(repository, svc, tmp_path):
-    need("the large test tools")
     run(sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, repository, check=True)
     venv.create(tmp_path / "venv")
     scripts = tmp_path / "venv" / "bin"

@@ -1,3 +1,4 @@
+import pytest
 from PIL import Image
 
 import sigverify as sv
@@ -67,3 +68,14 @@ def test_the_pixels_of_a_request_are_counted_before_any_is_decoded(bank):
     assert found == [(422, code) for *_, code in cases]
     tablet = bank.tablet("verify")[1]
     assert refusal(tablet.send("POST", "capture/samples", {"sample": blank(6000, 6000)})) == (422, "not_pen_data")
+
+
+def test_a_huge_signature_is_kept_smaller_and_scores_as_in_the_library(bank, verifier, paper_template, on_paper):
+    bank.teller.post("subjects", {"id": "c1"})
+    bank.teller.post("subjects/c1/enroll", {"samples": [uploaded(on_paper(attempt)) for attempt in range(5)]})
+    ink = Image.fromarray(on_paper(6).pixels)
+    huge = saved(ink.resize((6000, 6000 * ink.height // ink.width)), "JPEG")
+    attempt = bank.verify(uploaded(huge))
+    kept = sv.loads(bank.supervisor.get("subjects/c1/export")["attempt_samples"][attempt["id"]]["png"])
+    assert kept.pixels.size <= 9_000_000 < sv.read(huge).pixels.size
+    assert attempt["score"] == pytest.approx(verifier.verify(paper_template, sv.read(huge)).score, abs=0.15)

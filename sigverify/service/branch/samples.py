@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Annotated, Any
 
+from PIL import Image
 from pydantic import Field
 from pydantic_core import PydanticSerializationError, to_json
 
@@ -23,6 +24,7 @@ from sigverify.service.decoders import Decoders
 MAX_POINTS = 50_000
 MAX_IMAGE_PIXELS = 40_000_000  # A page of A4 at 600 dpi has 35 million.
 MAX_REQUEST_PIXELS = 120_000_000
+_KEPT_PIXELS = 9_000_000  # A page of A4 at 300 dpi. The matcher uses far fewer.
 # Up to these, decoding is too brief to hold anyone up.
 _LIGHT_PIXELS, _LIGHT_CHARACTERS = 2_000_000, 1_000_000
 
@@ -51,6 +53,16 @@ def _recording_in(samples: Samples) -> Trajectory:
 def recording_of(sample: Sample) -> Trajectory:
     """An image is refused without being decoded."""
     return _recording_in(_samples_in(sample))
+
+
+def _at_working_size(scan: Scan) -> Scan:
+    """Matching and storing happen beside other requests, so their time must not grow with the upload."""
+    if scan.pixels.size <= _KEPT_PIXELS:
+        return scan
+    scale = math.sqrt(_KEPT_PIXELS / scan.pixels.size)
+    height, width = (max(int(scale * side), 1) for side in scan.pixels.shape)
+    smaller = Image.fromarray(scan.pixels).resize((width, height), Image.Resampling.BOX)
+    return Scan(smaller, scan.dpi and scale * scan.dpi)
 
 
 class _Reading(Request):
@@ -84,8 +96,10 @@ class _Reading(Request):
             return _recording_in(samples)
         scan = samples[index_of(samples, self.page)]
         if self.box is not None:
-            return locating.within(scan, Box(*self.box))
-        return locating.only_signature([(self.page or 1, scan)]).crop if locating.is_a_page(scan) else scan
+            scan = locating.within(scan, Box(*self.box))
+        elif locating.is_a_page(scan):
+            scan = locating.only_signature([(self.page or 1, scan)]).crop
+        return _at_working_size(scan)
 
     def _measured(self) -> tuple[list[Samples], float]:
         """With their pixels. Every image is measured before any is decoded."""
