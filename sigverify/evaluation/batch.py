@@ -118,7 +118,8 @@ class _EarlierRows:
         by_template = defaultdict(list)
         for row in rows:
             if isinstance(blob := _content(row, "template", MAX_TEMPLATE_BYTES), bytes):
-                by_template[hashlib.sha256(blob).digest()].append(row)
+                # With the context, since under a wrong one the template does not open and meets nothing.
+                by_template[hashlib.sha256(blob).digest(), row.get("context") or settings.context].append(row)
         followed = [row for own in by_template.values() for row in own[:-1]]
         jobs = ((settings, list(map(_check_of, some))) for some in _in_jobs(followed))
         made = itertools.chain.from_iterable(workers.map(_sketches, jobs))

@@ -91,3 +91,9 @@ def test_a_signature_works_in_one_row_only(sheet, tmp_path, verifier, writer, mo
     }
     for _ in range(2):  # The second time, from the journal.
         assert outcomes(sheet(*rows), verifier, jobs, tmp_path / "journal") == list(rows.values())
+
+
+def test_a_row_whose_template_did_not_open_uses_no_signature_up(sheet, verifier):
+    settings = batch.Settings(BundleEngine(verifier.bundle), sv.Policy(), KEY)
+    rows = sheet("=own.template;good.json;18", "=own.template;good.json;17")
+    assert [each["decision"] for each in batch.verify_all(rows, settings, Workers(1))] == ["error", "accept"]
