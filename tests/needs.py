@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 DATA = Path(os.environ.get("SIGVERIFY_TEST_DATA", "no-such-folder"))
-EVERYTHING = bool(os.environ.get("SIGVERIFY_TEST_EVERYTHING"))
 
 
 def _installed(*modules):
@@ -56,7 +55,7 @@ def need(name):
     is_here, remedy = _NEEDS[name]
     if is_here():
         return
-    if EVERYTHING:
+    if os.environ.get("SIGVERIFY_TEST_EVERYTHING"):
         pytest.fail(f"Needs {name}: {remedy}.", pytrace=False)
     pytest.skip(f"Needs {name}: {remedy}.")
 

@@ -16,7 +16,6 @@ import pytest
 
 from sigverify.service.settings import Settings
 from sigverify.service.work import Service
-from tests.needs import EVERYTHING
 from tests.service.bank import (
     Bank,
     answer,
@@ -36,8 +35,7 @@ pytestmark = pytest.mark.slow
 
 
 def test_kills_under_load_lose_nothing_that_was_acknowledged(url, tmp_path):
-    # PostgreSQL outlives the kill, so far less can go wrong there.
-    wanted = 20 if EVERYTHING and not url else 4
+    wanted = 4 if url else 20  # PostgreSQL outlives the kill, so far less can go wrong there.
     port, acknowledged, interrupted, numbers, chance = free_port(), [], [], itertools.count(), random.Random(0)
     words = [sys.executable, Path(__file__).with_name("restarting.py"), *serve_arguments(tmp_path, port, url)]
 
