@@ -1,4 +1,4 @@
-// The operator's key, which lasts until they sign out, close the tab or stay away.
+// The operator's key, which lasts until they sign out or stay away.
 
 const IDLE_MS = 15 * 60_000;
 const CHECK_MS = 5_000;
