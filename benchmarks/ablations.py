@@ -1,4 +1,4 @@
-"""What each source of training data is worth: the BLSTM alone, trained briefly on folds 1 and 2, scored on fold 0."""
+"""What each source of training data is worth: the BLSTM, trained briefly on pen folds 1 and 2, scored on fold 0."""
 
 import collections
 import copy
@@ -22,7 +22,7 @@ from sigverify.metrics import eer
 from sigverify.online.matchers.learned_dtw import LearnedDtw
 from sigverify.online.preprocessing import prepare
 from sigverify.synthesis.effects import as_web_capture, duration_of, retimed
-from sigverify.training.online.episodes import Effects, Episodes, training_subjects
+from sigverify.training.online.episodes import Effects, Episodes, Pace, training_subjects
 from sigverify.training.online.task import SYNTHETIC_SHARE, network_task
 from sigverify.training.scheduling import together
 from sigverify.training.trainer import train
@@ -51,15 +51,15 @@ class Varying(Episodes):
             for _ in range(references + genuine)
         ]
         forgery_amount = 0 if writer.forgeries else AS_FORGERY
-        # An episode records its references, genuine probes, forgeries and random impostor in that order.
-        self.amounts = iter([*genuine_amounts, *[forgery_amount] * skilled, 0])
+        # An episode records its forgeries, references, genuine probes and random impostor in that order.
+        self.amounts = iter([*[forgery_amount] * skilled, *genuine_amounts, 0])
         sittings = writer.sittings * 2 if has_one_signature else writer.sittings
         filled = replace(writer, sittings=sittings, forgeries=writer.forgeries or writer.genuines)
         return super().episode_of(filled, other, references, genuine, skilled, rng)
 
-    def frames_of(self, sample, rng):
-        frames, amount = super().frames_of(sample, rng), next(self.amounts)
-        return lognormal_variation(frames, amount, rng) if amount else frames
+    def recorded(self, sample, setting, speed_up, rng):
+        motion, amount = super().recorded(sample, setting, speed_up, rng), next(self.amounts)
+        return replace(motion, frames=lognormal_variation(motion.frames, amount, rng)) if amount else motion
 
 
 def unipen_words(data):
@@ -121,11 +121,10 @@ def trained(episodes, start):
 
 def main():
     data = data_folder(__doc__)
-    writers = [writer for corpus in pen_corpora(data) for writer in corpus.writers]
+    writers = [writer for corpus in pen_corpora(data) if corpus.name != "mobisig" for writer in corpus.writers]
     training = [writer for writer in writers if writer.fold != DEVELOPMENT_FOLD]
     real = training_subjects(writer for writer in training if writer.forgeries)
     unforged = [replace(writer, forgeries=()) for writer in real]
-    mobisig = [writer for writer in training if writer.corpus == "mobisig"]
     usual = [(real, 1 - SYNTHETIC_SHARE), ([pen_writer(seed) for seed in range(1000, 1050)], SYNTHETIC_SHARE)]
     variants = {
         "The recipe": Episodes(usual),
@@ -133,9 +132,8 @@ def main():
         "From nothing, with no synthetic people": Episodes(usual[:1]),
         "Variations as genuines": Varying(usual, genuine_chance=0.5),
         "Variations as forgeries": Varying([*usual, (unforged, EXTRA_SHARE)]),
-        "MOBISIG": Varying([*usual, (mobisig, EXTRA_SHARE)]),
         "UNIPEN words": Varying([*usual, (unipen_words(data), EXTRA_SHARE)]),
-        "No forgeries at genuine speed": Episodes(usual, Effects(at_genuine_speed=0)),
+        "No forgeries at genuine speed": Episodes(usual, Effects(forger_paces=[Pace(1, 1.3, 1.7)])),
         "No 60 Hz, pixels or missing pressure": Episodes(usual, Effects(web=0, no_pressure=0)),
         "No rotation": Episodes(usual, Effects(turning=0)),
     }

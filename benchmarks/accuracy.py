@@ -3,19 +3,18 @@
 import argparse
 from pathlib import Path
 
-from common import print_table
+from common import PEN_ARCHIVES, print_table
 
 from sigverify.datasets import open_catalog
-from sigverify.datasets.folds import DEVELOPMENT_FOLD
 from sigverify.datasets.protocols import protocol_named
 from sigverify.evaluation.evaluating import evaluate
 from sigverify.evaluation.reports.comparison import compared
-from sigverify.evaluation.reports.summary import eer_of, outcome_shares
+from sigverify.evaluation.reports.summary import eer_of
 from sigverify.evaluation.systems import bundles_at, system_of
 from sigverify.evaluation.trials import by_corpus, of_system
 
-FORGED = ("svc2004-task1", "svc2004-task2", "nfi")
-MATCHERS = ("fused", "dtw", "blstm", "gru", "siamese")
+FORGED = ("svc2004-task1", "svc2004-task2", "nfi", "mobisig")
+MATCHERS = ("fused", "residual", "dtw", "blstm", "gru", "siamese")
 
 
 def scored(catalog, bundles, matchers, protocol="cross-session", references=5):
@@ -23,28 +22,22 @@ def scored(catalog, bundles, matchers, protocol="cross-session", references=5):
     return evaluate(catalog, [system_of(name, bundles, name) for name in matchers], plan).trials
 
 
-def cells(first, second):
-    eers = ([eer_of(by_corpus(trials)[name], "skilled") for name in FORGED] for trials in (first, second))
-    return [f"{ours:.2f} ({other:.2f})" for ours, other in zip(*eers, strict=True)]
+def eers_of(trials):
+    return [eer_of(by_corpus(trials)[name], "skilled") for name in FORGED]
 
 
 def by_matcher(catalog, bundles):
     trials = scored(catalog, bundles, MATCHERS)
-    untouched = trials[trials.fold != DEVELOPMENT_FOLD]
-    rows = [["fused", *cells(trials, untouched)]]
-    rows += [[name, *cells(of_system(trials, name), of_system(untouched, name))] for name in MATCHERS[1:]]
-    print_table("Skilled EER %, with folds 1 and 2 alone in brackets", ["Matcher", *FORGED], rows)
-    print("\nGain of fused over dtw:", compared(by_corpus(trials), "dtw", calibrated=False).gain)
-    print("On folds 1 and 2:", compared(by_corpus(untouched), "dtw", calibrated=False).gain)
-    print("Task 2's outcomes on folds 1 and 2:", outcome_shares(by_corpus(untouched)["svc2004-task2"]))
+    rows = [["fused", *eers_of(trials)], *([name, *eers_of(of_system(trials, name))] for name in MATCHERS[1:])]
+    print_table("Skilled EER %", ["Matcher", *FORGED], rows)
+    for name in ("residual", "dtw"):
+        print(f"\nGain of fused over {name}:", compared(by_corpus(trials), name, calibrated=False).gain)
 
 
 def by_protocol(catalog, bundles):
-    rows = []
-    for protocol, count in [("mixed", 5), ("retimed", 5), ("web", 5), *(("cross-session", n) for n in (1, 3, 10))]:
-        trials = scored(catalog, bundles, ("fused", "dtw"), protocol, count)
-        rows.append([protocol, count, *cells(trials, of_system(trials, "dtw"))])
-    print_table("Skilled EER %, with dtw in brackets", ["Protocol", "References", *FORGED], rows)
+    cases = [("web", 5), *(("cross-session", count) for count in (1, 3, 10))]
+    rows = [[*case, *eers_of(scored(catalog, bundles, ["fused"], *case))] for case in cases]
+    print_table("Skilled EER %", ["Protocol", "References", *FORGED], rows)
 
 
 if __name__ == "__main__":
@@ -54,5 +47,5 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path, help="The folder that holds svc2004.zip and the other pen corpora.")
     parser.add_argument("fitted", help="The checkpoints of train --folds.")
     given = parser.parse_args()
-    catalog = open_catalog([given.data / "svc2004.zip", given.data / "sigcomp2009-online.tar.xz"]).whole()
+    catalog = open_catalog([given.data / name for name in PEN_ARCHIVES]).whole()
     tables[given.table](catalog.without({"svc2004-sample", "nisdcc"}), bundles_at(given.fitted))

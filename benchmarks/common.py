@@ -68,7 +68,7 @@ def trials_of(verifiers, writers, protocol=cross_session, references=5, *, rando
         for split in protocol(writer, impostors, references):
             enrolment = engine.enrol(split.references, sv.Policy())
             for label in LABELS:
-                for score, decision in map(enrolment.check, getattr(split, label)):
+                for score, decision, _ in map(enrolment.check, getattr(split, label)):
                     rows.append([writer.id, label, enrolment.passed, score, decision.value])
         return rows
 

@@ -1,13 +1,13 @@
-"""The default policy under stress, on SVC2004 Task 2."""
+"""The default policy under stress, for one signature, on SVC2004 Task 2."""
 
 import numpy as np
-from common import arguments, print_table, task2_writers, trials_of, unguarded_template, verifiers_in
+from common import arguments, print_table, task2_writers, trials_of, verifiers_in
 
 from sigverify.datasets.protocols import PROTOCOLS, Split, cross_session
 from sigverify.evaluation.reports.summary import eer_of, outcome_shares
 from sigverify.online.preprocessing import prepare
 from sigverify.online.reference_quality import OnlineQuality
-from sigverify.synthesis.effects import as_web_capture, duration_of, retimed, size_of
+from sigverify.synthesis.effects import as_web_capture, size_of
 
 
 def changing(references=None, probes=None):
@@ -47,12 +47,6 @@ def least_alike(writer, impostors, count):
     yield Split([writer.genuines[i] for i in chosen], rest, list(writer.forgeries), [])
 
 
-def hurried(writer, impostors, count):
-    for split in cross_session(writer, [], count):
-        seconds = 0.7 * np.mean([duration_of(reference) for reference in split.references])
-        yield split._replace(skilled=[retimed(forgery, seconds) for forgery in split.skilled])
-
-
 def dropping(*channels):
     return changing(probes=lambda sample: sample.replace(**dict.fromkeys(channels)))
 
@@ -76,45 +70,21 @@ def shares_row(name, trials):
     return [name, *cells, refused, eer_of(trials, "skilled") if "skilled" in shares else ""]
 
 
-def updating(verifiers, writers):
-    """Each genuine of the second sitting comes after two forgeries, and every accept is passed to `update`."""
-    accepted, admitted = {"genuine": [], "skilled": []}, {"genuine": 0, "skilled": 0}
-    for writer in writers:
-        verifier = verifiers[writer.fold]
-        template = unguarded_template(verifier, writer.genuines[:5])
-        for turn, genuine in enumerate(writer.sittings[1]):
-            forgeries = [("skilled", forgery) for forgery in writer.forgeries[turn::10]]
-            for label, sample in [*forgeries, ("genuine", genuine)]:
-                accepted[label].append(verifier.verify(template, sample).decision == "accept")
-                change = verifier.update(template, sample)
-                template, admitted[label] = change.template, admitted[label] + change.admitted
-    rows = [
-        [label, 100 * np.mean(accepted[label]), f"{admitted[label]} of {len(accepted[label])}"] for label in accepted
-    ]
-    print_table("SVC2004 Task 2 with update", ["Probes", "Accepted %", "Admitted"], rows)
-
-
 def stress(verifiers, writers):
     cases = {
         "5 references": (cross_session, 5),
         "10 references": (cross_session, 10),
-        "3 references": (cross_session, 3),
-        "1 reference": (cross_session, 1),
         "the 5 least alike": (least_alike, 5),
         "5 shaky references": (changing(references=shaky), 5),
         "no tilt or pressure": (dropping("azimuth", "altitude", "pressure"), 5),
         "nor a named device": (dropping("azimuth", "altitude", "pressure", "device"), 5),
-        "no timing": (dropping("t"), 5),
         "web": (PROTOCOLS["web"], 5),
-        "retimed": (PROTOCOLS["retimed"], 5),
-        "forgeries hurried to 70%": (hurried, 5),
     }
     columns = ["", "Genuine: accept / review / reject %", "Skilled", "Not enrolled", "EER %"]
     rows = [shares_row(name, trials_of(verifiers, writers, *case)) for name, case in cases.items()]
     print_table("SVC2004 Task 2", columns, rows)
     rows = [[count, forgers_choice(verifiers, writers, count)] for count in (5, 1)]
     print_table("With the forger's best choice of channels", ["References", "Forgeries accepted %"], rows)
-    updating(verifiers, writers)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """A customer signs differently than at enrolment, shows a passport, and the template learns from it.
 
-The signatures are synthetic. The customer gets one attempt.
+The signatures are synthetic. The customer gets one visit.
 """
 
 import sigverify as sv
@@ -11,13 +11,20 @@ customer = SyntheticWriter(seed=4)
 verifier = sv.Verifier()
 template = verifier.enroll(customer.genuines(5))
 
-usual = customer.genuine(5)
-with_a_sore_wrist = retimed(usual, 2.5 * duration_of(usual))
-result = verifier.verify(template, with_a_sore_wrist)
+
+def with_a_sore_wrist(usual):
+    return retimed(usual, 2.5 * duration_of(usual))
+
+
+signatures = [with_a_sore_wrist(customer.genuine(5))]
+result = verifier.verify(template, signatures)
+if result.next_step == "sign_again":
+    signatures.append(with_a_sore_wrist(customer.genuine(6)))
+    result = verifier.verify(template, signatures)
 print(f"{result.decision}:", *result.reasons)
 
 attested_by = None if result.decision == "accept" else "teller 7, on seeing a passport"
-change = verifier.update(template, with_a_sore_wrist, attested_by=attested_by)
+change = verifier.update(template, signatures, attested_by=attested_by)
 print("admitted:", change.admitted)
 
 # If the passport turns out to be false, the admission can be taken back.

@@ -7,12 +7,24 @@ person = SyntheticWriter(seed=4)
 verifier = sv.Verifier()
 stored = verifier.enroll(person.genuines(5)).to_bytes()
 
-MAX_ATTEMPTS = 3  # Error rates are per attempt, so never allow endless tries.
-attempts = {"genuine": person.genuine(5), "same file again": person.genuine(5), "forgery": person.forgery(0)}
+MAX_FAILED_VISITS = 3  # Error rates are per visit, so never allow endless tries.
+visits = {  # What each visitor signs first, and what they would sign if they were asked again.
+    "genuine": (person.genuine(5), person.genuine(6)),
+    "same file again": (person.genuine(5), person.genuine(6)),
+    "forgery": (person.forgery(0), person.forgery(1)),
+}
 
-for name, sample in list(attempts.items())[:MAX_ATTEMPTS]:
-    template = sv.Template.from_bytes(stored)
-    result = verifier.verify(template, sample)
+failed_visits = 0
+for name, (first, second) in visits.items():
+    if failed_visits >= MAX_FAILED_VISITS:
+        break
+    template, signatures = sv.Template.from_bytes(stored), [first]
+    result = verifier.verify(template, signatures)
+    if result.next_step == "sign_again":
+        signatures.append(second)
+        result = verifier.verify(template, signatures)
     print(f"{name}: {result.decision}, score {result.score:.2f}.", *result.reasons)
     if result.decision == "accept":
-        stored = verifier.update(template, sample).template.to_bytes()
+        stored, failed_visits = verifier.update(template, signatures).template.to_bytes(), 0
+    else:
+        failed_visits += 1

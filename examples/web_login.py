@@ -1,4 +1,4 @@
-"""The server side of a login with signature_pad: sealed templates in SQLite, and a limit on attempts.
+"""The server side of a login with signature_pad: sealed templates in SQLite, and a limit on failed visits.
 
 The signatures are synthetic.
 """
@@ -28,27 +28,31 @@ def enroll(customer, request_bodies):
         )
 
 
-def log_in(customer, request_body):
+def log_in(customer, request_body, session):
+    """`session` is one visitor's, and stays on the server. Let it expire within minutes."""
     with database:
         # One transaction from read to write, or two requests at once could both use one signature.
         database.execute("BEGIN IMMEDIATE")
         blob, failures = database.execute(
             "SELECT template, failures FROM customers WHERE id = ?", (customer,)
         ).fetchone()
-        if failures >= MAX_FAILURES:
+        near_miss = session.get(customer, [])
+        if failures >= MAX_FAILURES and not near_miss:
             return "locked"
         template = sv.Template.from_bytes(blob, key=KEY, context=customer)
         try:
-            sample = sv.loads(request_body)
-            result = verifier.verify(template, sample)
+            signatures = [*near_miss, sv.loads(request_body)]
+            result = verifier.verify(template, signatures)
         except (sv.FormatError, sv.QualityError):
-            return "sign again"
+            return "unusable"
+        session[customer] = signatures if result.next_step == "sign_again" else []
         if result.decision == "accept":
-            blob, failures = verifier.update(template, sample).template.to_bytes(key=KEY, context=customer), 0
-        else:
-            failures += 1
+            blob, failures = verifier.update(template, signatures).template.to_bytes(key=KEY, context=customer), 0
+        elif not near_miss:
+            failures += 1  # Once for the visit, and at its start, so that walking away does not help.
         database.execute("UPDATE customers SET template = ?, failures = ? WHERE id = ?", (blob, failures, customer))
-    return result.decision  # Only this. A score or a reason would teach a forger what to change.
+    # Only this. A score or a reason would teach a forger what to change.
+    return "sign_again" if result.next_step == "sign_again" else result.decision
 
 
 def as_posted(sample):
@@ -62,7 +66,13 @@ def as_posted(sample):
 first, second = SyntheticWriter(seed=4), SyntheticWriter(seed=5)
 enroll("customer-17", map(as_posted, first.genuines(5)))
 enroll("customer-18", map(as_posted, second.genuines(5)))
-print("customer-17:", log_in("customer-17", "[]"))
-print("customer-17:", log_in("customer-17", as_posted(first.genuine(5))))
-for attempt in range(MAX_FAILURES + 1):
-    print("customer-18:", log_in("customer-18", as_posted(second.forgery(attempt))))
+honest_session, forgers_session = {}, {}
+print("customer-17:", log_in("customer-17", "[]", honest_session))
+for number in range(5, 7):
+    print("customer-17:", answer := log_in("customer-17", as_posted(first.genuine(number)), honest_session))
+    if answer != "sign_again":
+        break
+for number in range(2 * MAX_FAILURES + 1):
+    print("customer-18:", answer := log_in("customer-18", as_posted(second.forgery(number)), forgers_session))
+    if answer == "locked":
+        break

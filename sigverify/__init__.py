@@ -19,7 +19,7 @@ from sigverify.core.errors import (
 from sigverify.core.matcher import Comparison, Matcher
 from sigverify.core.policy import Policy
 from sigverify.core.reference import Reference
-from sigverify.core.result import Condition, Decision, Reason, Result, Thresholds
+from sigverify.core.result import Condition, Decision, NextStep, Reason, Result, Thresholds
 from sigverify.core.scan import Box, Scan
 from sigverify.core.template import Template
 from sigverify.core.trajectory import Trajectory
@@ -50,6 +50,7 @@ __all__ = [
     "GalleryError",
     "Matcher",
     "ModelError",
+    "NextStep",
     "Policy",
     "PolicyError",
     "QualityError",

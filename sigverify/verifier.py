@@ -14,7 +14,7 @@ from sigverify.core.result import Result
 from sigverify.core.sample import Sample
 from sigverify.core.template import Template
 from sigverify.core.update import Update
-from sigverify.pipeline import enrollment, updating
+from sigverify.pipeline import enrollment, updating, visits
 from sigverify.pipeline.pipeline import Pipeline, Probe
 from sigverify.pipeline.schema import FUSED
 
@@ -63,25 +63,28 @@ class Verifier:
         """Decide whether `sample` is by the template's owner. Nothing is changed.
 
         Args:
-            sample: One sample. Handwriting can also be a list, such as of words, which is weighed as one.
+            sample: One sample, or `[first, second]` after a result whose `next_step` is "sign_again". Handwriting can
+                be a list of any length, such as of words, which is weighed as one.
             policy: The error rates that you will bear.
             seen: What `sketch` gave for further samples that must not be used again.
 
         Raises:
             QualityError: The sample is unusable. This is not a mismatch, so ask for another.
+            FormatError: There are more than two signatures.
             PolicyError: The bundle's data cannot support the policy's rates.
         """
         if not all(isinstance(sketch, bytes) and len(sketch) == SKETCH_BYTES for sketch in seen):
             raise TemplateError("damaged", "seen takes a list of what sketch gave.")
-        probe = self._pipeline.preprocess_probe(sample)
-        return self._pipeline.verify(template, probe, checked_policy(policy), seen)[0]
+        probes = visits.probes_of(self._pipeline, sample)
+        return visits.verify(self._pipeline, template, probes, checked_policy(policy), seen).result
 
     def update(
-        self, template: Template, sample: Sample, *, attested_by: str | None = None, policy: Policy | None = None
+        self, template: Template, sample: Probe, *, attested_by: str | None = None, policy: Policy | None = None
     ) -> Update:
         """Remember an accepted sample against replay, and make it a reference if that is safe. Store `.template`.
 
         Args:
+            sample: What was verified. Of `[first, second]`, both are remembered, and the closer may be admitted.
             attested_by: Who identified the signer another way. The sample then needs no accept, but it must still
                 be fresh and look like the references.
             policy: The policy that accepted the sample.

@@ -51,6 +51,17 @@ def with_pen_calibrations(bundle, change):
     return sv.Verifier(bundle.changed("online", tables=tables | {"fused": fused}))
 
 
+def with_thresholds(verifier, *, accept, reject, visit_bonus):
+    """A verifier with these thresholds for every pen comparison, whatever the rate and the references."""
+
+    def changed(calibration):
+        curves = {"accept": accept, "reject": reject}
+        return calibration.model_copy(update={name: [(0.001, at), (0.2, at)] for name, at in curves.items()})
+
+    bundle = verifier.bundle.changed("online", visit_bonus=visit_bonus, settings={"weakness": 0, "brevity": 0})
+    return with_pen_calibrations(bundle, lambda calibrations: list(map(changed, calibrations)))
+
+
 def process(*arguments, **options):
     return subprocess.run(
         [sys.executable, "-m", "sigverify", *map(str, arguments)], capture_output=True, text=True, **options

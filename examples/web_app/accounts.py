@@ -1,12 +1,23 @@
-"""Enrolling and checking people: sealed templates in SQLite, and a limit on attempts."""
+"""Enrolling and checking people: sealed templates in SQLite, and a limit on failed visits."""
 
 import os
+import secrets
 import sqlite3
 import threading
+import time
+from typing import NamedTuple
 
 import sigverify as sv
 
 MAX_FAILURES = 3
+SECONDS_TO_SIGN_AGAIN = 120
+
+
+class NearMiss(NamedTuple):
+    visit: str
+    """A secret of the visitor's, so that nobody else can add a signature to theirs."""
+    signature: sv.Trajectory
+    expires: float
 
 
 class Refused(Exception):
@@ -23,6 +34,7 @@ class Accounts:
         self._database.execute("CREATE TABLE people (name TEXT PRIMARY KEY, template BLOB, failures INTEGER)")
         # One request at a time from read to write, or two could both use one signature.
         self._lock = threading.Lock()
+        self._near_misses = {}
 
     def _sealed(self, template, name):
         return template.to_bytes(key=self._key, context=name)
@@ -37,21 +49,34 @@ class Accounts:
             raise Refused("That name is enrolled already.") from None
         return {"warnings": [warning.message for warning in template.warnings]}
 
-    def verify(self, name, signature):
+    def _first_signature(self, name, visit):
+        """A list of the near miss that this visit began with. It is empty for a new visit."""
+        near_miss = self._near_misses.get(name)
+        is_open = near_miss and near_miss.visit == visit and time.monotonic() < near_miss.expires
+        return [near_miss.signature] if is_open else []
+
+    def verify(self, name, signature, visit=None):
         sample = sv.loads(signature)
         with self._lock, self._database:
             row = self._database.execute("SELECT template, failures FROM people WHERE name = ?", (name,)).fetchone()
             if row is None:
                 raise Refused("Nobody of that name is enrolled.")
-            stored, failures = row
-            if failures >= MAX_FAILURES:
+            (stored, failures), first = row, self._first_signature(name, visit)
+            if failures >= MAX_FAILURES and not first:
                 raise Refused("Too many attempts. Ask the staff for help.")
-            template = sv.Template.from_bytes(stored, key=self._key, context=name)
-            decision = self._verifier.verify(template, sample).decision
-            if decision == "accept":
-                stored = self._sealed(self._verifier.update(template, sample).template, name)
-            failures = 0 if decision == "accept" else failures + 1
+            template, signatures = sv.Template.from_bytes(stored, key=self._key, context=name), [*first, sample]
+            result = self._verifier.verify(template, signatures)
+            self._near_misses.pop(name, None)
+            if result.decision == "accept":
+                stored, failures = self._sealed(self._verifier.update(template, signatures).template, name), 0
+            elif not first:
+                failures += 1  # Once for the visit, and at its start, so that walking away does not help.
             self._database.execute(
                 "UPDATE people SET template = ?, failures = ? WHERE name = ?", (stored, failures, name)
             )
-        return {"decision": decision}  # Only this. A score or a reason would teach a forger what to change.
+            # Only these. A score or a reason would teach a forger what to change.
+            answer = {"decision": result.decision, "next_step": result.next_step}
+            if result.next_step == "sign_again":
+                answer["visit"] = secrets.token_urlsafe()
+                self._near_misses[name] = NearMiss(answer["visit"], sample, time.monotonic() + SECONDS_TO_SIGN_AGAIN)
+        return answer

@@ -14,6 +14,7 @@ const status = document.querySelector("[role=status]");
 const enrolButton = form.querySelector("[value=enroll]");
 const stuButton = document.querySelector("#stu");
 let signatures = [];
+let visit; // Set while the server waits for a second signature.
 
 function show(text, outcome = "") {
   status.textContent = text;
@@ -45,8 +46,10 @@ async function enrol(signature) {
 }
 
 async function verify(signature) {
-  const { error, decision } = await post("verify", { signature });
-  show(error ?? VERDICTS[decision], decision ?? "error");
+  const answer = await post("verify", { signature, visit });
+  if (answer.error) return show(answer.error, "error");
+  visit = answer.visit;
+  show(answer.next_step === "sign_again" ? "Please sign once more." : VERDICTS[answer.decision], answer.decision);
 }
 
 form.addEventListener("submit", async (event) => {

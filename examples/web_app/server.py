@@ -54,8 +54,8 @@ class Handler(BaseHTTPRequestHandler):
             match self.path, self.posted():
                 case "/enroll", {"name": str(name), "signatures": list(signatures)} if is_name(name):
                     self.answer(200, self.server.accounts.enroll(name.strip(), signatures))
-                case "/verify", {"name": str(name), "signature": signature} if is_name(name):
-                    self.answer(200, self.server.accounts.verify(name.strip(), signature))
+                case "/verify", {"name": str(name), "signature": signature, **rest} if is_name(name):
+                    self.answer(200, self.server.accounts.verify(name.strip(), signature, rest.get("visit")))
                 case _:
                     raise Refused("Give a name and a signature.")
         except sv.EnrollmentError as error:

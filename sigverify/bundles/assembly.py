@@ -36,6 +36,7 @@ KINDS = {
         modality_of=lambda sample: OFFLINE if isinstance(sample, Scan) else ONLINE,
         strength_of=_signature_strength,
         accepted_only_if_named=(Condition.UNTIMED, Condition.PEN_AGAINST_SCAN),
+        lists_are_visits=True,
     ),
     "handwriting": TemplateKind(
         name="handwriting",

@@ -9,8 +9,8 @@ from sigverify.pipeline.schema import FUSED, Model
 
 _TITLES = {"online": "Pen signatures", "offline": "Scanned signatures", "handwriting": "Free handwriting"}
 _LIMITS = {
-    "online": "It has met no traced or machine-made forgery, and any threshold for fingers or mice "
-    "rests on simulated ones.",
+    "online": "It has met no traced or machine-made forgery, and no signature by mouse. An accept whose threshold "
+    "rests on simulated forgeries, or on another device's, carries the reason calibration_simulated.",
     "offline": "Its scan matcher cannot tell who put an image there, and has met no cheque, camera or later sitting. "
     "Its first weights were trained on ImageNet, whose own terms are for research.",
     "handwriting": "It weighs the same writer against another who writes naturally. It is not calibrated against "
@@ -27,7 +27,7 @@ _LIMITS_IF_SYNTHETIC = {
 
 
 def limits_of(manifest: Manifest) -> Iterator[str]:
-    yield "Error rates are per attempt. Other people, scripts and devices give other rates, so measure on your own."
+    yield "Error rates are per visit. Other people, scripts and devices give other rates, so measure on your own."
     layers = [layer for model in manifest.models.values() for layer in model.tables[FUSED].adjustments]
     if adjustments := [adjustment for layer in layers for adjustment in layer]:
         rate = DEFAULT_POLICY.false_accept_rate

@@ -79,6 +79,7 @@ def _online_model(manifest: Json, files: Mapping[str, bytes]) -> Json:
             "id": id,
             "distance_names": distance_names[name],
             "files": [f"{name}.onnx"] if name in networks else [],
+            "settings": {"all_distances": True} if name == "dtw" else {},
         }
         for name, id in zip(names, manifest["matcher"].split("+"), strict=True)
     ]

@@ -46,11 +46,13 @@ def _scored_rows(trials: TrialTable, scoring: Scoring) -> Iterator[pd.DataFrame]
             except ModelError:
                 continue
             for chosen, scorer in scorers:
+                bonus = scoring.model.visit_bonus
                 yield rows[chosen].assign(
                     fused=scorer.score(trials.distances_of(rows[chosen]).astype(float)),
                     amount=scorer.amount,
                     mixture=mixture,
                     threshold_offset=scorer.gain * rows["threshold_offset"],
+                    **({} if bonus is None else {"visit_bonus": scorer.gain * bonus}),
                 )
 
 

@@ -1,5 +1,6 @@
 """The calibrator: from the fused scores of held-out writers to likelihood ratios and thresholds."""
 
+import functools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,7 +18,9 @@ from sigverify.calibration.thresholds import (
     as_curve,
     extrapolated,
     supported_rates,
+    tail_thresholds,
     upper_thresholds,
+    visit_scores,
 )
 from sigverify.calibration.trials import GENUINE, RANDOM, SKILLED, channels_in, distinct_probes
 from sigverify.core.arrays import Floats
@@ -28,7 +31,8 @@ WRITERS_TO_ADJUST = 10
 """Errors cluster in a few people, so fewer than these cannot vouch for a rate."""
 _PROBES_TO_RESCALE = 30
 _PULL_TO_THE_OLD_SCALE = 0.1
-_COLUMNS = ["draw", "group", "channels", "amount", "later_sitting", "as_recorded", "threshold_offset", "fused"]
+_COLUMNS = ["draw", "group", "channels", "amount", "later_sitting", "as_recorded", "fused"]
+_MARGINS = ["threshold_offset", "visit_bonus"]
 _TRIAL = ["writer", "draw", "probe"]
 
 
@@ -42,6 +46,8 @@ class Method:
     worst_group: Literal["ignored", "holds", "shifts_accept"] = "ignored"
     """A user's devices and people are like one more group, such as a corpus. So either both thresholds hold in every
     `group` of trials, or accept is shifted by what the worst group needs at the default rate."""
+    fits_tail: bool = False
+    """Whether accept thresholds come from a curve through the impostors' best tenth, and not from their few best."""
     adjusts: bool = False
     """Whether the scores come from a calibrated bundle, whose thresholds stand wherever the data is too little."""
 
@@ -117,10 +123,9 @@ def _lines(rows: pd.DataFrame, method: Method) -> dict[str, Line]:
 def _thresholds(rows: pd.DataFrame, sign: int, rates: Floats, method: Method) -> Floats:
     """Upper thresholds of the `score` column, or with a sign of -1 lower ones."""
     groups = [group for _, group in rows.groupby("group")] if method.worst_group == "holds" else [rows]
-    by_group = [
-        upper_thresholds(sign * group["score"].to_numpy(), group["writer"], rates, method.confidence)
-        for group in groups
-    ]
+    empirical = functools.partial(upper_thresholds, confidence=method.confidence)
+    estimate = tail_thresholds if method.fits_tail and sign > 0 else empirical
+    by_group = [estimate(sign * group["score"].to_numpy(), group["writer"], rates) for group in groups]
     return np.asarray(sign * np.max(by_group, axis=0))
 
 
@@ -128,12 +133,22 @@ def _rates(rows: pd.DataFrame, method: Method) -> Floats:
     return RATES if method.adjusts else supported_rates(distinct_probes(rows), lowest_too=method.impostor == RANDOM)
 
 
-def _accept_curve(rows: pd.DataFrame, method: Method) -> Curve | None:
-    """Each impostor counts at their best score, since they can choose which channels to send."""
-    offsets = rows["threshold_offset"] * (rows["slope"] if method.adjusts else 1)
-    rows = rows.assign(score=rows["score"] - offsets)
+def _impostors_at_their_best(rows: pd.DataFrame, method: Method) -> pd.DataFrame:
+    """An impostor can choose which channels to send, and may get a second signature."""
     labels = (SKILLED, RANDOM) if method.adjusts else (method.impostor,)
-    impostors = rows[rows["label"].isin(labels)].sort_values("score").drop_duplicates(["label", *_TRIAL], keep="last")
+    rows = rows[rows["label"].isin(labels)]
+    margins = rows.filter(_MARGINS).mul(rows["slope"] if method.adjusts else 1, axis=0)
+    rows = rows.assign(score=rows["score"] - margins["threshold_offset"])
+    best = rows.groupby(["label", *_TRIAL], observed=True)["score"].transform("max")
+    rows = rows.assign(score=best).drop_duplicates(["label", *_TRIAL])
+    if "visit_bonus" not in margins:
+        return rows
+    in_turn = rows.groupby(["label", "writer", "draw"], observed=True)["score"]
+    return rows.assign(score=visit_scores(in_turn, margins["visit_bonus"][rows.index]))
+
+
+def _accept_curve(rows: pd.DataFrame, method: Method) -> Curve | None:
+    impostors = _impostors_at_their_best(rows, method)
     if impostors.empty or not len(rates := _rates(impostors, method)):
         return None
     thresholds = np.max(
@@ -190,7 +205,7 @@ def fit_calibration(rows: pd.DataFrame, method: Method) -> list[Calibration]:
     rows = rows.dropna(subset="fused")
     # Rows are picked and counted many times, which is much quicker with fewer columns of text.
     numbered = {name: pd.factorize(rows[name], sort=True)[0] for name in ("writer", "probe")}
-    slim = rows.filter(_COLUMNS).assign(**numbered, label=rows["label"].astype("category"))
+    slim = rows.filter([*_COLUMNS, *_MARGINS]).assign(**numbered, label=rows["label"].astype("category"))
     groups = slim.groupby([rows["setting"], "amount"])
     calibrations: list[Calibration] = []
     with threadpool_limits(1):  # On matrices this small, more threads only wait for each other.

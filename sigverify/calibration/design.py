@@ -61,6 +61,10 @@ class Design:
     def further_columns(self, match: Match[Any]) -> dict[str, float]:
         return {}
 
+    def extended(self, trials: TrialTable) -> TrialTable:
+        """With the trials that count for a second setting too."""
+        return trials
+
     def prepared(self, rows: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, JsonValue]]:
         """The rows as fusion and calibration need them, and any settings of the modality that were fitted on them."""
         return rows, {}
@@ -121,7 +125,10 @@ def fit_model(design: Design, trials: TrialTable, sources: Sequence[MatcherSourc
     if trials.rows.empty:
         raise EvaluationError("too_little_data", design.needs)
     model = design.unfitted(sources).manifest.models[design.modality]
+    trials = design.extended(trials)
     rows, settings = design.prepared(trials.rows)
+    if model.visit_bonus is not None:
+        rows = rows.assign(visit_bonus=model.visit_bonus)
     everything, tables = choice_of(model.matchers), {}
     for name, choice in ({FUSED: everything} | design.choices(model.matchers)).items():
         chosen = trials.with_rows(rows).with_columns(list(map(everything.distances.index, choice.distances)))

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,6 +15,7 @@ from sigverify.pipeline.schema import Fusion
 
 LEAST_WRITERS = 4
 _INNER_FOLDS = 4
+_PULL_TO_POORER = 10
 Key = tuple[str, str, float]
 """A setting, its channels and an amount."""
 
@@ -31,12 +32,18 @@ class FusionMethod:
     """For a setting with too few trials of its own, the settings whose trials give its weights."""
     shared_from: float = math.inf
     """From this amount on, one set of weights serves."""
+    free: Collection[str] = ()
+    """The distances whose weight may be negative."""
+    penalties: Mapping[str, float] = field(default_factory=dict)
+    """For a distance that has a penalty of its own."""
 
 
 def fit_fusions(trials: TrialTable, method: FusionMethod) -> dict[Key, Fusion]:
     """A fusion for each case that enough writers have, in units of log10 odds."""
     rows = trials.rows
     pools = rows.groupby(["setting", "channels", rows["amount"].clip(upper=method.shared_from)]).indices
+    free = np.array([name in method.free for name in trials.distance_names])
+    penalties = np.array([method.penalties.get(name, method.penalty) for name in trials.distance_names])
 
     @functools.cache
     def fitted(settings: tuple[str, ...], channels: str, amount: float) -> tuple[Floats, float] | None:
@@ -49,8 +56,8 @@ def fit_fusions(trials: TrialTable, method: FusionMethod) -> dict[Key, Fusion]:
         data = trials.distances_of(pool).astype(np.float64), (labels == GENUINE).to_numpy(), weights
         # Fewer writers have the richer channels, so those weights are kept close to the ones for one channel less.
         if "+" in channels and (poorer := fitted(settings, channels.rpartition("+")[0], amount)):
-            return fit_logistic(*data, 2 * method.penalty, poorer[0])
-        return fit_logistic(*data, method.penalty)
+            return fit_logistic(*data, _PULL_TO_POORER * penalties, poorer[0], free)
+        return fit_logistic(*data, penalties, None, free)
 
     fusions = {}
     for setting, channels, amount in rows.groupby(["setting", "channels", "amount"]).indices:

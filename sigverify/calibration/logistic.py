@@ -1,4 +1,4 @@
-"""Logistic regression whose weights cannot be negative."""
+"""Logistic regression whose weights, unless they are set free, cannot be negative."""
 
 from collections.abc import Mapping, Sequence
 
@@ -20,11 +20,16 @@ def balanced_weights(rows: pd.DataFrame, shares: Mapping[str, float], levels: Se
 
 
 def fit_logistic(
-    distances: Floats, genuine: Bools, weights: Floats, penalty: float, prior: Floats | None = None
+    distances: Floats,
+    genuine: Bools,
+    weights: Floats,
+    penalty: float | Floats,
+    prior: Floats | None = None,
+    free: bool | Bools = False,
 ) -> tuple[Floats, float]:
     """Weights and bias for the log odds `bias - weights . distances`, at even prior odds.
 
-    The penalty pulls the standardised weights toward `prior`, or toward 0.
+    The penalty pulls the standardised weights toward `prior`, or toward 0. It may differ by distance, as may `free`.
     """
     weights = weights / np.where(genuine, weights[genuine].sum(), weights[~genuine].sum()) / 2
     centre, deviation = distances.mean(axis=0), distances.std(axis=0)
@@ -33,13 +38,14 @@ def fit_logistic(
     closeness = (centre - distances)[:, varies] / deviation[varies]
     design = np.column_stack([np.ones(len(sign)), closeness]) * sign[:, None]
     home = np.append(0, (np.zeros(len(centre)) if prior is None else prior * deviation)[varies])
+    penalties = np.append(0, np.broadcast_to(penalty, len(centre))[varies])
 
     def loss(coefficients: Floats) -> tuple[float, Floats]:
-        margin, pull = design @ coefficients, np.append(0, (coefficients - home)[1:])
-        value = weights @ np.logaddexp(0, -margin) + penalty * pull @ pull / 2
-        return float(value), penalty * pull - (weights * expit(-margin)) @ design
+        margin, away = design @ coefficients, coefficients - home
+        value = weights @ np.logaddexp(0, -margin) + penalties * away @ away / 2
+        return float(value), penalties * away - (weights * expit(-margin)) @ design
 
-    bounds = [(None, None)] + [(0, None)] * int(varies.sum())
+    bounds = [(None if is_free else 0, None) for is_free in (True, *np.broadcast_to(free, len(centre))[varies])]
     best = minimize(loss, home, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-8}).x
     fitted = np.zeros(len(centre))
     fitted[varies] = best[1:] / deviation[varies]

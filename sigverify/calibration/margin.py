@@ -6,12 +6,13 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from sigverify.bundles.assembly import OFFLINE
 from sigverify.bundles.bundle import Bundle
 from sigverify.calibration.collecting import trials_of
 from sigverify.calibration.refitting import design_for
-from sigverify.calibration.thresholds import upper_thresholds
+from sigverify.calibration.thresholds import upper_thresholds, visit_scores
 from sigverify.core.errors import EnrollmentError, EvaluationError, QualityError
 from sigverify.core.policy import DEFAULT_POLICY
 from sigverify.datasets.catalog import Catalog, Person
@@ -37,7 +38,7 @@ def _excesses(verifier: Verifier, catalog: Catalog, person: Person, references: 
                         yield result.score - result.thresholds.accept
 
 
-def _safety_margin(verifier: Verifier, catalog: Catalog) -> float:
+def _safety_margin(verifier: Verifier, catalog: Catalog, visit_bonus: float | None) -> float:
     """The least rise of the accept threshold that keeps the default rate in each corpus's development fold."""
     needed, rate = [], np.array([DEFAULT_POLICY.false_accept_rate])
     for corpus, references in itertools.product(catalog.corpora, _REFERENCES):
@@ -49,6 +50,8 @@ def _safety_margin(verifier: Verifier, catalog: Catalog) -> float:
         ]
         if len(trials) >= _LEAST_FORGERIES:
             excesses, owners = map(np.array, zip(*trials, strict=True))
+            if visit_bonus is not None:
+                excesses = visit_scores(pd.Series(excesses).groupby(owners), visit_bonus).to_numpy()
             needed.append(float(upper_thresholds(excesses, owners, rate)[0]))
     if not needed:
         raise EvaluationError(
@@ -63,4 +66,5 @@ def made_safe(bundle: Bundle, modality: str, real: Catalog, progress: Progress) 
         design, people = design_for(modality), [person for person in real.people if person.fold == DEVELOPMENT_FOLD]
         _, guards = design.prepared(trials_of(design, bundle.sources(modality), real, people, Workers(), progress).rows)
         bundle = bundle.changed(modality, settings=guards)
-    return bundle.changed(modality, safety_margin=_safety_margin(Verifier(bundle), real))
+    visit_bonus = bundle.manifest.models[modality].visit_bonus
+    return bundle.changed(modality, safety_margin=_safety_margin(Verifier(bundle), real, visit_bonus))

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,22 +11,26 @@ from sigverify.bundles.assembly import ONLINE
 from sigverify.calibration.calibrator import Method, labelled
 from sigverify.calibration.collecting import Draw, Job, Probe, Stored, drawn
 from sigverify.calibration.design import Choice, Design, choice_of
+from sigverify.calibration.devices import FINGER, FINGER_AS_PEN, PEN, with_other_devices
 from sigverify.calibration.fusion import FusionMethod
-from sigverify.calibration.trials import GENUINE, RANDOM, RETIMED, SKILLED
+from sigverify.calibration.trials import GENUINE, RANDOM, RETIMED, SKILLED, TrialTable, concatenated, distinct_probes
 from sigverify.core.arrays import Floats
 from sigverify.core.policy import DEFAULT_POLICY
-from sigverify.metrics import weighted_eers, writer_counts
+from sigverify.datasets.subjects import Subject
+from sigverify.metrics import ERRORS_NEEDED, weighted_eers, writer_counts
 from sigverify.online.conditions import CHANNEL_SETS, TIME, Kind, traits_of
+from sigverify.online.matchers.multi_dtw import DISTANCE_NAMES
+from sigverify.online.matchers.residual import Residual
 from sigverify.online.preprocessing import Motion, timed_motions
-from sigverify.pipeline.schema import Calibration, Curve, MatcherEntry
-from sigverify.pipeline.scoring import threshold_at
+from sigverify.online.reference_quality import OffsetWeights
+from sigverify.pipeline.schema import Calibration, MatcherEntry
 from sigverify.synthesis.effects import as_web_capture, duration_of, retimed
 
-DRAWS_BY_REFERENCES = {1: 4, 2: 3, 3: 2, 5: 2, 10: 2}
-_MOST_PROBES = {GENUINE: 10, SKILLED: 20, RETIMED: 8, RANDOM: 6}
-# Real forgers are slow. Without some that are too fast, hurrying a recording would only ever help.
-_RETIMED_SHARE_OF_USUAL = (0.55, 1.05)
-_SIMULATION_MARGIN = 0.1  # In log10 units: nobody has measured how well a finger forges.
+DRAWS_BY_REFERENCES = {1: 3, 2: 2, 3: 2, 5: 2, 10: 2}
+_UPDATED_REFERENCES = 10
+_MOST_PROBES = {GENUINE: 12, SKILLED: 20, RETIMED: 10, RANDOM: 5}
+# Real forgers are slow. Without some at every pace, hurrying a recording would only ever help.
+_RETIMED_SHARE_OF_USUAL = (0.5, 1.4)
 _WITH_PRESSURE, _WITH_TILT = "time+pressure", "time+pressure+tilt"
 
 
@@ -49,45 +54,6 @@ def tilt_gains(rows: pd.DataFrame) -> Floats:
     return np.nan_to_num(eers(_WITH_PRESSURE) - eers(_WITH_TILT))
 
 
-def _rescaled(curve: Curve | None, source: Calibration, target: Calibration) -> Curve:
-    """The scores that `target` gives where `source` gives these."""
-    ratio = target.slope / source.slope
-    return [(rate, target.offset + ratio * (threshold - source.offset)) for rate, threshold in curve or ()]
-
-
-def _extreme(pick: np.ufunc, curves: Sequence[Curve | None], margin: float = 0.0) -> Curve:
-    """At each rate that all the curves support, their highest or lowest threshold."""
-    given = list(filter(None, curves))
-    return [
-        (rate, round(float(pick.reduce([threshold_at(curve, rate) for curve in given])) + margin, 6))
-        for rate, _ in min(given, key=len)
-    ]
-
-
-def _as_setting(base: Calibration, setting: str, accept: Curve, reject: Curve) -> Calibration:
-    changes = {"accept": accept, "reject": reject, "loosens_from": accept[0][0], "tightens_from": reject[0][0]}
-    flags = {"simulated": setting != "device_unknown", "only_if_named": setting == "device_mismatch"}
-    return base.model_copy(update={"setting": setting} | changes | flags)
-
-
-def _for_other_devices(pens: Sequence[Calibration], finger: Calibration | None) -> Iterator[Calibration]:
-    """No real forgery stands behind these, so each is stricter than the pen's. `pens` starts with time alone."""
-    pen = pens[0]
-    strictest, gentlest = _extreme(np.maximum, [pen.accept], _SIMULATION_MARGIN), _extreme(np.minimum, [pen.reject])
-    if finger is not None:
-        # Stricter than the pen's threshold both as a likelihood ratio and as a distance.
-        accept = _extreme(
-            np.maximum, [finger.accept, pen.accept, _rescaled(pen.accept, pen, finger)], _SIMULATION_MARGIN
-        )
-        yield from (_as_setting(finger, setting, accept, finger.reject or []) for setting in ("finger", "mouse"))
-        strictest = _extreme(np.maximum, [accept, _rescaled(accept, finger, pen)])
-        gentlest = _extreme(np.minimum, [pen.reject, _rescaled(finger.reject, finger, pen)])
-    for calibration in pens:
-        yield from (
-            _as_setting(calibration, name, strictest, gentlest) for name in ("device_unknown", "device_mismatch")
-        )
-
-
 def _probes(
     motions: Mapping[str, Sequence[Motion]], setting: str, later: bool, as_recorded: bool = True
 ) -> list[Probe]:
@@ -99,13 +65,58 @@ def _probes(
     ]
 
 
+class _Enrolment(NamedTuple):
+    draw: int
+    references: list[Motion]
+    genuine: list[Motion]
+    later_sitting: bool
+
+
+def _enrolments(writer: Subject[Motion], rng: np.random.Generator) -> Iterator[_Enrolment]:
+    """For each number of references, the first draw is what enrolment would get: the first signatures ever made."""
+    for count, draws in DRAWS_BY_REFERENCES.items():
+        for draw in range(draws):
+            home = writer.sittings[draw % len(writer.sittings)]
+            if draw > 0 and count >= _UPDATED_REFERENCES:
+                home = writer.genuines  # `update` mixes the sittings, which gives a forger more to match.
+            references = list(home[:count]) if draw == 0 else drawn(home, count, rng)
+            later = len(home) < len(writer.genuines)
+            rest = [motion for motion in writer.genuines if motion not in (home if later else references)]
+            if len(references) == count and rest:
+                yield _Enrolment(draw, references, rest, later)
+
+
+def _in_order(motions: Sequence[Motion], count: int, rng: np.random.Generator) -> list[Motion]:
+    """Drawn at random, but left in the order of writing, since neighbours stand for the two signatures of a visit."""
+    return [motions[position] for position in sorted(drawn(range(len(motions)), count, rng))]
+
+
+def _retimed(forgeries: Sequence[Motion], references: Sequence[Motion], rng: np.random.Generator) -> list[Motion]:
+    usual = np.mean([duration_of(reference.sample) for reference in references])
+    shortest, longest = np.log(_RETIMED_SHARE_OF_USUAL)
+    shares = np.exp(rng.uniform(shortest, longest, len(forgeries)))
+    paces = zip(forgeries, np.sort(shares), strict=True)
+    return timed_motions(retimed(forgery.sample, usual * share) for forgery, share in paces)
+
+
 class OnlineDesign(Design):
     modality = ONLINE
     # Retimed forgeries keep the weights from leaning on slowness alone, and random ones from ignoring shape.
     fusion = FusionMethod(
-        {GENUINE: 1.0, SKILLED: 0.76, RETIMED: 0.16, RANDOM: 0.08}, 0.01, fitted_on={"finger": ("pen",)}, shared_from=3
+        shares={GENUINE: 1.0, SKILLED: 0.55, RETIMED: 0.4, RANDOM: 0.3},
+        penalty=0.03,
+        fitted_on={FINGER_AS_PEN: (PEN,)},
+        shared_from=3,
+        # One DTW distance can correct another, as duration corrects those that grow with any change of pace.
+        free={name for name in DISTANCE_NAMES if not name.endswith("tilt")},
+        # It is one distance against a hundred, which would crowd it out under the same penalty.
+        penalties=dict.fromkeys(Residual.distance_names, 0.002),
     )
-    method = Method()
+    method = Method(fits_tail=True)
+    blank_model: ClassVar[Mapping[str, Any]] = {
+        "visit_bonus": 0.2,
+        "settings": OffsetWeights(weakness=0.5, brevity=0.8).model_dump(),
+    }
     needs = (
         "Too little data to fit on. The default policy needs 300 skilled forgeries by pen, counting up to 20 for "
         "each writer, and 150 genuine signatures beside the references, in the writers left for fitting."
@@ -130,32 +141,36 @@ class OnlineDesign(Design):
         shared = frozenset.intersection(
             *(traits_of(motion).channels for motion in (*writer.genuines, *writer.forgeries))
         )
-        seconds = float(np.mean([duration_of(motion.sample) for motion in writer.genuines]))
-        hurried = timed_motions(
-            retimed(forgery.sample, seconds * rng.uniform(*_RETIMED_SHARE_OF_USUAL))
-            for forgery in drawn(writer.forgeries, _MOST_PROBES[SKILLED], rng)
-        )
         others = list(filter(None, (timed(stored) for (stored,) in job.impostors)))
-        impostors, later = {SKILLED: writer.forgeries, RETIMED: hurried, RANDOM: others}, len(writer.sittings) > 1
-        for count, draw in ((count, draw) for count, draws in DRAWS_BY_REFERENCES.items() for draw in range(draws)):
-            home = writer.sittings[draw % len(writer.sittings)]
-            references = drawn(home, count, rng)
-            rest = [motion for motion in writer.genuines if motion not in (home if later else references)]
-            probes = {GENUINE: drawn(rest, _MOST_PROBES[GENUINE], rng)}
-            if len(references) < count or not rest:
-                continue
-            probes |= {label: drawn(motions, _MOST_PROBES[label], rng) for label, motions in impostors.items()}
+        for draw, references, genuine, later in _enrolments(writer, rng):
+            probes = {
+                GENUINE: _in_order(genuine, _MOST_PROBES[GENUINE], rng),
+                SKILLED: _in_order(writer.forgeries, _MOST_PROBES[SKILLED], rng),
+                RETIMED: _retimed(_in_order(writer.forgeries, _MOST_PROBES[RETIMED], rng), references, rng),
+                RANDOM: drawn(others, _MOST_PROBES[RANDOM], rng),
+            }
             if by_finger:
-                yield Draw(draw, references, _probes({GENUINE: probes[GENUINE]}, "finger", later))
+                yield Draw(draw, references, _probes(probes, FINGER, later))
                 continue
             web = {label: list(map(on_the_web, probes[label])) for label in (GENUINE, SKILLED)}
-            offered = _probes(web, "pen", later, as_recorded=False)
+            offered = _probes(web, PEN, later, as_recorded=False)
             for channels in (channels for channels in CHANNEL_SETS if channels <= shared):
                 limited = {label: [motion.limited_to(channels) for motion in probes[label]] for label in probes}
-                offered += _probes(limited, "pen" if channels else "untimed", later)
+                offered += _probes(limited, PEN if channels else "untimed", later)
             yield Draw(draw, references, offered)
-            # No finger forgeries exist, so pen forgeries stand in, with both sides degraded to match.
-            yield Draw(draw, list(map(on_the_web, references)), _probes({SKILLED: web[SKILLED]}, "finger", later))
+            if draw == 0:  # If the data has no finger forgeries, these stand in, with both sides degraded to match.
+                simulated = _probes({SKILLED: web[SKILLED]}, FINGER_AS_PEN, later, as_recorded=False)
+                yield Draw(draw, list(map(on_the_web, references)), simulated)
+
+    def extended(self, trials: TrialTable) -> TrialTable:
+        """Real finger forgeries replace the simulated ones, if they are enough to vouch for the default rate."""
+        rows = trials.rows
+        by_finger = rows[rows["setting"] == FINGER]
+        if distinct_probes(labelled(by_finger, SKILLED)) * DEFAULT_POLICY.false_accept_rate >= ERRORS_NEEDED:
+            kept = rows[rows["setting"] != FINGER_AS_PEN]
+        else:
+            kept = rows[rows["setting"] != FINGER]
+        return concatenated([trials.with_rows(kept), trials.with_rows(by_finger.assign(setting=FINGER_AS_PEN))])
 
     def choices(self, entries: Sequence[MatcherEntry]) -> dict[str, Choice]:
         return {entry.name: choice_of([entry]) for entry in entries if entry.name != "forgeability"}
@@ -166,15 +181,7 @@ class OnlineDesign(Design):
 
     def completed(self, calibrations: list[Calibration]) -> list[Calibration]:
         usable = [fitted for fitted in calibrations if (fitted.tightens_from or 1) <= DEFAULT_POLICY.false_reject_rate]
-        completed = [calibration for calibration in usable if calibration.setting != "finger"]
-        for amount in sorted({calibration.amount for calibration in usable}):
-            pens, fingers = (
-                [fitted for fitted in usable if (fitted.setting, fitted.amount) == (setting, amount)]
-                for setting in ("pen", "finger")
-            )
-            if pens:
-                completed += _for_other_devices(pens, fingers[0] if fingers else None)
-        return completed
+        return with_other_devices(usable)
 
     def suffices(self, calibrations: Sequence[Calibration]) -> bool:
-        return {"pen", "untimed"} <= {calibration.setting for calibration in calibrations if calibration.amount == 1}
+        return {PEN, "untimed"} <= {calibration.setting for calibration in calibrations if calibration.amount == 1}

@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from pandas.api.typing import SeriesGroupBy
 
 from sigverify.core.arrays import Floats
 from sigverify.metrics import ERRORS_NEEDED, writer_counts
@@ -14,6 +15,7 @@ from sigverify.pipeline.scoring import threshold_at
 CONFIDENCE = 0.75
 RATES = np.array([0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2])
 _LOW_RATES = np.concatenate([RATES[:6] / 1000, RATES[3:6] / 100, RATES])
+_TAIL_SHARE = 0.1
 _RESAMPLINGS, _RANKS = 400, 3000
 
 
@@ -32,6 +34,30 @@ def upper_thresholds(scores: Floats, owners: ArrayLike, rates: Floats, confidenc
     shares = (writer_counts(len(sizes), 0, _RESAMPLINGS) / sizes) @ counts.cumsum(axis=1) / len(sizes)
     allowed = np.append(0, ranks)[[np.searchsorted(row, rates + 1e-12, side="right") for row in shares]]
     return np.asarray(np.quantile(scores[order[allowed.clip(max=len(scores) - 1)]], confidence, axis=0) + 1e-6)
+
+
+def tail_thresholds(scores: Floats, owners: ArrayLike, rates: Floats) -> Floats:
+    """As `upper_thresholds`, but from an exponential curve through the highest tenth of the scores.
+
+    The highest hundredth belongs to two or three writers, so a threshold that is read off it says little about others.
+    """
+    owner = pd.factorize(np.asarray(owners))[0]
+    weights = 1 / np.bincount(owner)[owner]
+    shares = np.maximum(rates, _TAIL_SHARE)
+    starts = np.quantile(scores, 1 - np.append(shares, _TAIL_SHARE), weights=weights, method="inverted_cdf")
+    mean_excess = np.average(np.maximum(scores - starts[-1], 0), weights=weights) / _TAIL_SHARE
+    return np.asarray(starts[:-1] + mean_excess * np.log(shares / rates) + 1e-6)
+
+
+def visit_scores(in_turn: SeriesGroupBy, bonus: float | pd.Series) -> pd.Series:
+    """For each probe, the highest accept threshold that a visit would pass if it began with that probe.
+
+    `in_turn` groups one forged writer's scores in the order of writing. A probe's neighbour is its second signature,
+    since it is usually by the same forger.
+    """
+    first = in_turn.shift(0)
+    second = in_turn.shift(-1).fillna(in_turn.shift(1)).fillna(first)
+    return first.clip(lower=(first + second) / 2 + bonus)
 
 
 def supported_rates(probes: int, *, lowest_too: bool = False) -> Floats:

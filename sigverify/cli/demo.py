@@ -8,7 +8,7 @@ from sigverify.cli.output import say, say_json, say_result
 from sigverify.cli.verify import save_plot
 from sigverify.core.errors import SigverifyError
 from sigverify.core.files import write_atomically
-from sigverify.core.result import Decision
+from sigverify.core.result import Decision, NextStep
 from sigverify.formats import dumps
 from sigverify.synthesis import SyntheticWriter
 from sigverify.synthesis.effects import transformed
@@ -37,19 +37,27 @@ def demo(
         "forgery": ("A forger imitates it", writer.forgery(0)),
         "stranger": ("A stranger signs their own name", SyntheticWriter(seed + 1).genuine(0)),
     }
+    second_signatures = {"genuine": writer.genuine(_REFERENCES + 1), "forgery": writer.forgery(1)}
     template = verifier.enroll(references)
     if save is not None:
         save.mkdir(parents=True, exist_ok=True)
         files = {f"reference{number}": sample for number, sample in enumerate(references, 1)}
+        files |= {f"{name}2": sample for name, sample in second_signatures.items()}
         for name, sample in (files | {name: sample for name, (_, sample) in probes.items()}).items():
             write_atomically(save / f"{name}.json", dumps(sample).encode())
-    strength, results = template.strength, {}
+    strength, results, signed_twice = template.strength, {}, set()
     for name, (_, sample) in probes.items():
-        results[name] = result = verifier.verify(template, sample, policy)
+        signatures = [sample]
+        result = verifier.verify(template, signatures, policy)
+        if result.next_step is NextStep.SIGN_AGAIN and name in second_signatures:
+            signatures.append(second_signatures[name])
+            result = verifier.verify(template, signatures, policy)
+            signed_twice.add(name)
+        results[name] = result
         if save is not None:
             save_plot(save / f"{name}.png", verifier.differences(template, sample), result)
         if result.decision is Decision.ACCEPT:
-            template = verifier.update(template, sample, policy=policy).template
+            template = verifier.update(template, signatures, policy=policy).template
     if as_json:
         records = {name: result.to_dict() for name, result in results.items()}
         say_json({"synthetic": True, "strength": strength, "results": records})
@@ -57,7 +65,7 @@ def demo(
     say(f"Enrolled {_REFERENCES} synthetic signatures of a made-up person. Strength {strength:.2f} of 1.")
     for name, result in results.items():
         say()
-        say(f"{probes[name][0]}:")
+        say(probes[name][0] + (", and is asked for a second signature:" if name in signed_twice else ":"))
         say_result(result, "  ")
     say()
     if save is None:

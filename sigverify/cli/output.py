@@ -5,8 +5,13 @@ import sys
 from collections.abc import Mapping
 from typing import Any, TextIO
 
-from sigverify.core.result import Result
+from sigverify.core.result import NextStep, Result
 from sigverify.core.template import Template
+
+_ADVICE = {
+    NextStep.SIGN_AGAIN: "Next: ask for a second signature, and verify the two together.",
+    NextStep.MANUAL_REVIEW: "Next: check the person another way.",
+}
 
 
 def printable(text: str) -> str:
@@ -51,6 +56,8 @@ def say_result(result: Result, indent: str = "", *, reasons: bool = True) -> Non
     if reasons:
         for reason in result.reasons:
             say(f"{indent}  - {reason.message}")
+        if result.next_step in _ADVICE:
+            say(f"{indent}{_ADVICE[result.next_step]}")
 
 
 def template_facts(template: Template) -> dict[str, Any]:

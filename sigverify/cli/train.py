@@ -46,7 +46,7 @@ def train(
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same networks.")] = 0,
     steps: Annotated[
-        int | None, typer.Option(min=1, help="For each network.", show_default="8 for each forged writer")
+        int | None, typer.Option(min=1, help="For each encoder.", show_default="6 for each forged writer")
     ] = None,
     learning_rate: Annotated[float | None, typer.Option(min=1e-9, show_default="0.002, or 0.003 from nothing")] = None,
     protocol: options.ProtocolName = None,

@@ -13,6 +13,7 @@ from sigverify.core.errors import QualityError, SigverifyError
 from sigverify.core.extras import needing_extra
 from sigverify.core.files import write_atomically
 from sigverify.core.result import Decision, Result
+from sigverify.core.update import Update
 
 _STATUS = {"accept": 0, "reject": 1, "error": 2, "review": 3}
 _PNG_MARK = b"\x89PNG"
@@ -34,12 +35,23 @@ def save_plot(path: Path, differences: Differences, result: Result) -> None:
         write_atomically(path, picture.getvalue())
 
 
+def _what_was_kept(change: Update, *, both: bool) -> str:
+    if both:
+        admitted = f" It holds one as reference {change.reference_id}." if change.admitted else ""
+        return f"The template now remembers both, so neither can be used again.{admitted}"
+    kept = f"holds it as reference {change.reference_id}" if change.admitted else "remembers it"
+    return f"The template now {kept}, so it cannot be used again."
+
+
 def verify(
     template_file: Annotated[Path | None, typer.Argument(metavar="TEMPLATE", help="What enroll wrote.")] = None,
     file: Annotated[Path | None, typer.Argument(metavar="FILE", help="The signature or handwriting to check.")] = None,
+    second: Annotated[
+        Path | None, typer.Argument(metavar="SECOND", help="The second signature, if FILE alone was a near miss.")
+    ] = None,
     update: Annotated[
         bool,
-        typer.Option("--update", help="After an accept, update the template, so that this file never works again."),
+        typer.Option("--update", help="After an accept, update the template, so that no file works again."),
     ] = False,
     plot: Annotated[Path | None, typer.Option(help="Draw it beside the nearest reference, in this PNG file.")] = None,
     page: PageNumber = None,
@@ -82,6 +94,8 @@ def verify(
         options.check_replaceable(plot, _PNG_MARK, "a PNG picture")
     with options.turn_at(template_file) if update else nullcontext():
         template = options.open_template(template_file, key, context)
+        if second is not None and template.kind != "signature":
+            raise SigverifyError("bad_options", "SECOND is for signatures. Put all the handwriting in one file.")
         with options.about(file):
             sample: Any = probe_in(template.kind, file, format, device, page, box)
         if update and isinstance(sample, list):
@@ -89,8 +103,15 @@ def verify(
         verifier = options.load_verifier(bundle, matcher, slant, template.kind)
         with options.about(file, QualityError):
             result = verifier.verify(template, sample, policy)
+        latest: Any = sample
+        if second is not None:
+            with options.about(second):
+                latest = probe_in(template.kind, second, format, device, page, box)
+            sample = [sample, latest]
+            with options.about(second, QualityError):
+                result = verifier.verify(template, sample, policy)
         if plot is not None:
-            save_plot(plot, verifier.differences(template, sample), result)
+            save_plot(plot, verifier.differences(template, latest), result)
         change = None
         if update and result.decision is Decision.ACCEPT:
             change = verifier.update(template, sample, policy=policy)
@@ -104,6 +125,5 @@ def verify(
     else:
         say_result(result)
         if change is not None:
-            kept = f"holds it as reference {change.reference_id}" if change.admitted else "remembers it"
-            say(f"The template now {kept}, so it cannot be used again.")
+            say(_what_was_kept(change, both=second is not None))
     raise Decided(result.decision)

@@ -11,7 +11,7 @@ NamedCondition = Literal["untimed", "weaker_kind", "pen_against_scan", "device_m
 
 
 class Policy(BaseModel):
-    """The error rates that set the thresholds. Rates are shares of single attempts, so 0.01 is 1%.
+    """The error rates that set the thresholds. Rates are shares, so 0.01 is 1%.
 
     It takes the fields below as keywords, and raises `PolicyError` for an unknown field or a bad value.
     Example: `verifier.verify(template, sample, sv.Policy(false_accept_rate=0.005))`.
@@ -20,7 +20,7 @@ class Policy(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     false_accept_rate: float = Field(default=0.01, gt=0, lt=1)
-    """The share of skilled forgeries that may be accepted."""
+    """The share of skilled forgers' visits that may be accepted. A visit includes any second signature."""
     false_reject_rate: float = Field(default=0.02, gt=0, lt=1)
     """The share of genuine signatures that may be rejected outright."""
     accept_conditions: frozenset[NamedCondition] = frozenset()

@@ -24,6 +24,15 @@ class Decision(StrEnum):
         refuse_truth_value(self, 'result.decision == "accept"')
 
 
+class NextStep(StrEnum):
+    DONE = "done"
+    """The decision is accept or reject, and stands."""
+    SIGN_AGAIN = "sign_again"
+    """Ask for a second signature, and verify the two together."""
+    MANUAL_REVIEW = "manual_review"
+    """Check the person another way."""
+
+
 class Condition(StrEnum):
     """What was compared with what."""
 
@@ -77,6 +86,7 @@ class Result:
     thresholds: Thresholds
     bundle_id: str
     template_revision: int
+    next_step: NextStep
 
     def __bool__(self) -> NoReturn:
         refuse_truth_value(self, 'result.decision == "accept"')

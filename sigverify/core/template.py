@@ -42,9 +42,9 @@ class Template:
     def reference_ids(self) -> tuple[str, ...]:
         return tuple(reference.id for reference in self.references)
 
-    def remembering(self, sketch: bytes) -> tuple[bytes, ...]:
-        """The remembered sketches, with this one among them."""
-        return self.remembered if sketch in self.remembered else (*self.remembered, sketch)[-MAX_REMEMBERED:]
+    def remembering(self, *sketches: bytes) -> tuple[bytes, ...]:
+        """The remembered sketches, with these among them."""
+        return tuple(dict.fromkeys((*self.remembered, *sketches)))[-MAX_REMEMBERED:]
 
     def without(self, reference_id: str) -> "Template":
         """Return a copy without one reference. That sample stays remembered, so it still cannot be replayed.

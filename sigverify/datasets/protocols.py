@@ -16,7 +16,8 @@ from sigverify.datasets.subjects import Item, Subject, Writer
 from sigverify.online.preprocessing import timed_motions
 from sigverify.synthesis.effects import as_web_capture, duration_of, retimed
 
-Effect = Literal["retimed", "web"]
+Effect = Literal["retimed", "hurried", "web"]
+_SHARE_OF_USUAL_DURATION = {"retimed": 1.0, "hurried": 0.72}
 
 
 class Split(NamedTuple, Generic[Item]):
@@ -32,12 +33,19 @@ def _applied(effect: Callable[[Trajectory], Trajectory], samples: list[Trajector
     return [effect(sample) if id(sample) in usable else sample for sample in samples]
 
 
+def with_forgeries_retimed(split: Split[Trajectory], share: float) -> Split[Trajectory]:
+    """Each skilled forgery lasts this share of the references' mean duration."""
+    if not (timed := timed_motions(split.references)):
+        return split
+    seconds = share * float(np.mean([duration_of(motion.sample) for motion in timed]))
+    return split._replace(skilled=_applied(functools.partial(retimed, seconds=seconds), split.skilled))
+
+
 def affected(split: Split[Trajectory], effect: Effect | None) -> Split[Trajectory]:
     if effect == "web":
         return Split(split.references, *(_applied(as_web_capture, group) for group in split[1:]))
-    if effect == "retimed" and (timed := timed_motions(split.references)):
-        seconds = float(np.mean([duration_of(motion.sample) for motion in timed]))
-        return split._replace(skilled=_applied(functools.partial(retimed, seconds=seconds), split.skilled))
+    if effect is not None:
+        return with_forgeries_retimed(split, _SHARE_OF_USUAL_DURATION[effect])
     return split
 
 
@@ -81,6 +89,7 @@ PROTOCOLS = {
         Protocol(name="cross-session"),
         Protocol(name="mixed", taken="drawn", taken_from="all_sittings", draws=10, probes="rest"),
         Protocol(name="retimed", effect="retimed"),
+        Protocol(name="hurried", effect="hurried"),
         Protocol(name="web", effect="web"),
         Protocol(name="svc2004", taken="drawn", draws=10, random_forgeries=20),
         Protocol(name="svc2004-papers", taken="drawn", taken_from="all_sittings", draws=10, probes="rest"),

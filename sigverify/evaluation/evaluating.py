@@ -53,6 +53,7 @@ def evaluate(
         policy=policy,
         systems=system_records,
         refitted=len(system_records[0].ids) > 1,
+        visits=plan.visits,
         checksums=checksums,
         problems=[*catalog.problems, *plan.skipped],
     )

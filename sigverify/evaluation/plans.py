@@ -24,6 +24,7 @@ class Plan(NamedTuple):
     """Runs on a worker. Its result must be JSON values, for the journal."""
     tabulate: Callable[[Iterable[Any]], Trials]
     """Takes the result of each person's job in turn."""
+    visits: bool = False
 
 
 def system_record(system: System, people: Sequence[Person]) -> SystemRecord:

@@ -68,7 +68,7 @@ def finished_run(folder: Path) -> Evaluation:
     if not is_finished(folder):
         raise EvaluationError("no_run", f"The run in {folder} has not finished. Give its command again.")
     facts = IDENTIFICATION_FACTS if stored.run.identifies else FACTS
-    trials = read_scores(folder / SCORES, columns_for(stored.run.system_names, facts))
+    trials = read_scores(folder / SCORES, columns_for(stored.run.system_names, facts, visits=stored.run.visits))
     if len(trials) != stored.trials:
         raise EvaluationError(
             "damaged", f"{folder / SCORES} has {len(trials)} trials, not the {stored.trials} of its run."

@@ -33,6 +33,8 @@ class RunRecord(BaseModel):
     """The first is the one under test."""
     refitted: bool
     """Whether each fold or corpus was scored by a bundle of its own."""
+    visits: bool = False
+    """Whether a near miss was followed by a second signature."""
     checksums: dict[str, str]
     problems: list[Problem]
 

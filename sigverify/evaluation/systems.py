@@ -19,7 +19,7 @@ from sigverify.bundles.bundle import SHIPPED_NAMES, Bundle
 from sigverify.core.errors import EnrollmentError, EvaluationError, QualityError
 from sigverify.core.extras import needing_extra
 from sigverify.core.policy import Policy
-from sigverify.core.result import Decision
+from sigverify.core.result import Decision, NextStep
 from sigverify.core.sample import Sample
 from sigverify.datasets.catalog import Person
 from sigverify.datasets.folds import FOLDS, bundle_name_without
@@ -27,6 +27,7 @@ from sigverify.evaluation.baselines import Duration, PeerDtw
 from sigverify.evaluation.plain_dtw import PlainDtw
 from sigverify.online.preprocessing import prepare
 from sigverify.pipeline.enrollment import enroll_unguarded
+from sigverify.pipeline.pipeline import Probe
 from sigverify.pipeline.schema import FUSED
 from sigverify.verifier import Verifier, pipeline_of
 
@@ -40,12 +41,21 @@ class Outcome(NamedTuple):
     """Minus infinity for a probe that was refused as unusable."""
     decision: Decision | None
     """None from a matcher with no calibration."""
+    asks_for_second: bool = False
 
 
 class Enrolment(NamedTuple):
     passed: bool
     """If the guard refused the references, scores are taken with it off, and every decision is reject."""
-    check: Callable[[Sample], Outcome]
+    check: Callable[[Any], Outcome]
+    """Takes a sample, or both signatures of a visit if the first asked for the second."""
+
+    def after_visit(self, probes: Sequence[Sample], position: int, first: Outcome) -> Decision | None:
+        """How the visit ends that began with this probe. Its neighbour, usually by the same hand, is the second."""
+        if not first.asks_for_second or len(probes) < 2:
+            return first.decision
+        second = probes[position + 1 if position + 1 < len(probes) else position - 1]
+        return self.check([probes[position], second]).decision
 
 
 def usable_features(preprocess: Callable[[Any], Any], samples: Iterable[Sample]) -> list[Any]:
@@ -82,12 +92,14 @@ class BundleEngine:
                 return Enrolment(False, lambda probe: Outcome(-math.inf, Decision.REJECT))
             template, passed = enroll_unguarded(pipeline, features), False
 
-        def check(probe: Sample) -> Outcome:
+        def check(probe: Probe) -> Outcome:
             try:
                 result = verifier.verify(template, probe, policy)
             except QualityError:
                 return Outcome(-math.inf, Decision.REJECT)
-            return Outcome(result.score, result.decision if passed else Decision.REJECT)
+            if not passed:
+                return Outcome(result.score, Decision.REJECT)
+            return Outcome(result.score, result.decision, result.next_step is NextStep.SIGN_AGAIN)
 
         return Enrolment(passed, check)
 
@@ -177,6 +189,11 @@ class System(NamedTuple):
     @property
     def ids(self) -> list[str]:
         return sorted({engine.id for engine in self.engines.values()})
+
+    @property
+    def takes_second_signatures(self) -> bool:
+        bundles = [engine.bundle for engine in self.engines.values() if isinstance(engine, BundleEngine)]
+        return any(model.visit_bonus is not None for bundle in bundles for model in bundle.manifest.models.values())
 
     def engine_for(self, person: Person) -> Any:
         """None if the system does not score this person's corpus."""

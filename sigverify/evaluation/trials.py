@@ -19,14 +19,16 @@ LABELS = ("genuine", "skilled", "random")
 DECISIONS = pd.CategoricalDtype([decision.value for decision in Decision])
 FACTS = ("corpus", "writer", "fold", "draw", "label", "file", "sitting", "device", "forgery", "reference", "enrolled")
 IDENTIFICATION_FACTS = (*FACTS, "task", "author", "gallery", "gallery_accepts")
+AFTER_VISIT = "decision after visit"
+"""How the visit ended that began with the trial's probe."""
 _INTEGERS = ("fold", "draw", "gallery")
 _BOOLEANS = ("enrolled", "gallery_accepts")
 
 
-def columns_for(systems: Sequence[str], facts: Sequence[str] = FACTS) -> list[str]:
+def columns_for(systems: Sequence[str], facts: Sequence[str] = FACTS, *, visits: bool = False) -> list[str]:
     """The first system is the one under test, and its columns are plain `score` and `decision`."""
     compared = [f"{result} of {name}" for name in systems[1:] for result in ("score", "decision")]
-    return [*facts, "score", "decision", *compared]
+    return [*facts, "score", "decision", *compared, *([AFTER_VISIT] if visits else [])]
 
 
 def _typed(column: pd.Series) -> pd.Series:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from sigverify.core.errors import EvaluationError
 from sigverify.core.policy import Policy
+from sigverify.core.result import Decision
 from sigverify.datasets.catalog import Catalog, Person
 from sigverify.datasets.entries import Entry, Problem
 from sigverify.datasets.protocols import Effect, Protocol, Split, affected
@@ -24,10 +25,15 @@ class _Job(NamedTuple):
     effect: Effect | None
     engines: list[Engine]
     policy: Policy
+    visits: bool
 
 
 def stored_for(catalog: Catalog, groups: Iterable[Iterable[Entry]]) -> dict[Entry, bytes]:
     return {entry: catalog.stored(entry) for entry in dict.fromkeys(itertools.chain(*groups))}
+
+
+def _cell(decision: Decision | None) -> str | None:
+    return None if decision is None else decision.value
 
 
 def _score(job: _Job) -> list[list[Any]]:
@@ -38,13 +44,16 @@ def _score(job: _Job) -> list[list[Any]]:
         loaded = affected(Split(*([samples[entry] for entry in group] for group in split)), job.effect)
         enrolments = [engine.enrol(list(loaded.references), job.policy) for engine in job.engines]
         for label in LABELS:
-            for entry, probe in zip(getattr(split, label), getattr(loaded, label), strict=True):
+            probes = getattr(loaded, label)
+            for position, entry in enumerate(getattr(split, label)):
                 row: list[Any] = [job.person.corpus, job.person.id, job.person.fold, draw, label]
                 row += [entry.name, entry.sitting, entry.device, entry.forgery]
                 row += [split.references[0].name, enrolments[0].passed]
-                for enrolment in enrolments:
-                    score, decision = enrolment.check(probe)
-                    row += [score, None if decision is None else decision.value]
+                outcomes = [enrolment.check(probes[position]) for enrolment in enrolments]
+                for outcome in outcomes:
+                    row += [outcome.score, _cell(outcome.decision)]
+                if job.visits:
+                    row.append(_cell(enrolments[0].after_visit(probes, position, outcomes[0])))
                 rows.append(row)
     return rows
 
@@ -96,13 +105,15 @@ def plan_verification(
     if not genuine_count:
         raise _nothing_to_score(skipped)
 
+    visits = systems[0].takes_second_signatures and catalog.kinds != {True}
+
     def job_for(person: Person) -> _Job:
         splits = splits_of(person)
         stored = stored_for(catalog, itertools.chain(*splits))
         engines = [system.engine_for(person) for system in systems]
-        return _Job(person, splits, stored, definition.effect if definition else None, engines, policy)
+        return _Job(person, splits, stored, definition.effect if definition else None, engines, policy, visits)
 
-    columns = columns_for([system.name for system in systems])
+    columns = columns_for([system.name for system in systems], visits=visits)
     return Plan(
         protocol=definition.name if definition else "trial list",
         references=reference_counts.pop() if len(reference_counts) == 1 else None,
@@ -113,4 +124,5 @@ def plan_verification(
         job_for=job_for,
         run_job=_score,
         tabulate=lambda results: trial_table(itertools.chain.from_iterable(results), columns),
+        visits=visits,
     )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
-from sigverify.core.result import Decision, Reason, Result, Thresholds, refuse_truth_value
+from sigverify.core.result import Decision, NextStep, Reason, Result, Thresholds, refuse_truth_value
 from sigverify.pipeline import reasons
 from sigverify.pipeline.comparator import Assessment
 from sigverify.pipeline.schema import BEYOND_THE_DATA, Curve
@@ -42,6 +42,8 @@ def threshold_among(random_impostors: Curve, rate: float, count: int) -> tuple[f
 
 def candidate_of(id: str, result: Result, assessment: Assessment, rate: float, count: int) -> tuple[Candidate, bool]:
     """The candidate, and whether it matches better than another person would by chance."""
+    if result.next_step is NextStep.SIGN_AGAIN:  # A search takes one signature.
+        result = replace(result, next_step=NextStep.MANUAL_REVIEW)
     score, accept = assessment.score, assessment.thresholds.accept
     if accept is None:
         return Candidate(id, score, result), False
@@ -53,5 +55,7 @@ def candidate_of(id: str, result: Result, assessment: Assessment, rate: float, c
         result = replace(result, thresholds=Thresholds(threshold if is_supported else None, result.thresholds.reject))
     if result.decision is Decision.ACCEPT and not (is_supported and score >= threshold):
         why = (reasons.MATCH, _TOO_MANY) if score >= threshold else (reasons.UNCERTAIN, _BY_CHANCE)
-        result = replace(result, decision=Decision.REVIEW, reasons=(*why, *result.reasons[1:]))
+        result = replace(
+            result, decision=Decision.REVIEW, next_step=NextStep.MANUAL_REVIEW, reasons=(*why, *result.reasons[1:])
+        )
     return Candidate(id, score, result), score >= threshold

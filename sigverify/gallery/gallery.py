@@ -179,7 +179,7 @@ class Gallery:
         candidates = []
         for id, blob in blobs.items():
             if blob is not None:  # Another program may have removed it from the file.
-                result, assessment = self._pipeline.verify(self._opened(id, blob), probe, policy)
+                result, assessment, _ = self._pipeline.verify(self._opened(id, blob), probe, policy)
                 candidates.append(candidate_of(id, result, assessment, policy.false_accept_rate, searched))
         return sorted(candidates, key=lambda pair: (-pair[0].score, pair[0].id))
 

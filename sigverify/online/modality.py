@@ -24,11 +24,12 @@ from sigverify.online.conditions import (
 from sigverify.online.embeddings import embedding_of
 from sigverify.online.matchers.siamese import Siamese
 from sigverify.online.preprocessing import Motion, prepare
-from sigverify.online.reference_quality import OnlineQuality
+from sigverify.online.reference_quality import OffsetWeights, OnlineQuality
 from sigverify.pipeline.modality import Embeddings, Enrolled, Match, Modality, Pairing
 from sigverify.pipeline.reasons import numbered
 from sigverify.pipeline.reference_quality import rating_of
 from sigverify.pipeline.references import References
+from sigverify.pipeline.schema import validated
 from sigverify.pipeline.scoring import Case, Scorer, Scoring
 
 _NO_PRESSURE = Reason("pressure_missing", "This recording has no pen pressure, so pressure was not compared.")
@@ -59,7 +60,7 @@ def _capture_warnings(samples: Sequence[Sample]) -> list[Reason]:
 
 class OnlineModality(Modality[Motion]):
     def __init__(self, matchers: Mapping[str, object], scoring: Scoring, slant: str | None) -> None:
-        self.replay, self.quality = replay, OnlineQuality()
+        self.replay, self.quality = replay, OnlineQuality(validated(OffsetWeights, scoring.model.settings))
         self._siamese = cast(Siamese | None, matchers.get("siamese"))
         # A bundle that was fitted on data without some channel cannot use that channel.
         calibrated = (frozenset[str](calibration.channels) for calibration in scoring.tables.calibrations)

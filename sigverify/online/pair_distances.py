@@ -3,8 +3,8 @@
 import numpy as np
 
 from sigverify.core.arrays import Floats, Floats32, Ints
-from sigverify.dtw.compiling import inlined, kernel
-from sigverify.dtw.lanes import LANES, add, aligned_empty, gap, load, multiply, multiply_add, splat, store
+from sigverify.dtw.compiling import any_int, inlined, kernel
+from sigverify.dtw.lanes import LANES, add, aligned_empty, aligned_full, gap, load, multiply, multiply_add, splat, store
 from sigverify.dtw.per_channel import channel_sweep
 from sigverify.online.affine import apply_affine, fit_affine, gap_between, mean_gap
 from sigverify.online.resampling import CONTACT, TILT_X, TILT_Y
@@ -56,8 +56,11 @@ def _channel_gaps(a_frames: Floats32, a: Floats32, b_frames: Floats32, b: Floats
 
 
 @kernel
-def pair_distances(a_frames: Floats32, a: Floats32, b_frames: Floats32, b: Floats32) -> Floats:
-    """The distances named above, between two signatures given as frames and as channels."""
+def pair_distances(a_frames: Floats32, a: Floats32, b_frames: Floats32, b: Floats32, independent: bool) -> Floats:
+    """The distances named above, between two signatures given as frames and as channels.
+
+    Without `independent`, the distances of that name are 0. They cost as much as all the others.
+    """
     points, unweighted = len(a) + len(b), np.empty(0, np.float32)
     dependent, pairs = align(a, b, unweighted)
     steps = len(pairs)
@@ -74,11 +77,12 @@ def pair_distances(a_frames: Floats32, a: Floats32, b_frames: Floats32, b: Float
         a_step, b_step = gap_between(a_frames, i, a_frames, i - 1), gap_between(b_frames, j, b_frames, j - 1)
         ratio = (a_step + 0.003) / (b_step + 0.003)
         pace += abs(np.log(np.float32(ratio)))
-    independent, gaps = channel_sweep(a, b, unweighted), _channel_gaps(a_frames, a, b_frames, b, pairs)
+    by_channel = channel_sweep(a, b, unweighted) if independent else aligned_full(any_int(LANES), 0.0)
+    gaps = _channel_gaps(a_frames, a, b_frames, b, pairs)
     out = np.empty(PAIR_DISTANCES)
     out[0] = dependent
     for c in range(LANES):
-        out[1 + c] = independent[c] / points
+        out[1 + c] = by_channel[c] / points
     for c in range(2 * LANES):
         out[1 + LANES + c] = gaps[c]
     out[-5] = (2 * steps - points) / points

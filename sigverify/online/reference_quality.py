@@ -5,6 +5,7 @@ import struct
 from collections.abc import Sequence
 
 import numpy as np
+from pydantic import NonNegativeFloat
 
 from sigverify import dtw
 from sigverify.core.arrays import Floats
@@ -14,12 +15,15 @@ from sigverify.online.preprocessing import Motion
 from sigverify.online.time_functions import COST, PATH_CHANNELS, time_functions
 from sigverify.pipeline.modality import Consistency
 from sigverify.pipeline.reference_quality import outside_largest_group, steadiness_of
+from sigverify.pipeline.schema import Strict
 
 # One writer's signatures lie about 1.6 apart, and different writers' about 4.8.
 _LONGEST_LINK = {TIME: 3.4, SHAPE: 3.0}
 _USUAL_SPREAD = 1.7
 _PLAIN_LENGTH = 3.0
 _PLAIN_SPEED_PEAKS = 24.0
+_SHORTEST_SECONDS, _USUAL_SECONDS, _LONGEST_SECONDS = 1.2, 2.5, 4.0
+_NOTABLE_WEAKNESS = 0.3
 _CACHE = struct.Struct("<3d")
 
 
@@ -44,8 +48,28 @@ def _measured(motions: Sequence[Motion]) -> tuple[float, float, float]:
     return spread, steadiness_of(spread, _USUAL_SPREAD, longest_link), complexity
 
 
+def _brevity(motions: Sequence[Motion]) -> float:
+    """It is 0 for the usual duration, or without timing, and negative for a longer signature."""
+    if not all(motion.channels >= TIME for motion in motions):
+        return 0.0
+    seconds = sum(motion.seconds for motion in motions) / len(motions)
+    return math.log(_USUAL_SECONDS / min(max(seconds, _SHORTEST_SECONDS), _LONGEST_SECONDS))
+
+
+class OffsetWeights(Strict):
+    """How far the accept threshold moves with the references. The defaults are those of bundle format 4."""
+
+    weakness: NonNegativeFloat = 1.0
+    """For the most unsteady or simple."""
+    brevity: NonNegativeFloat = 0.0
+    """For each factor of e by which they last less than usual. A short signature gives a forger more luck."""
+
+
 class OnlineQuality:
     cache_size = _CACHE.size
+
+    def __init__(self, weights: OffsetWeights | None = None) -> None:
+        self._weights = weights or OffsetWeights()
 
     def outliers(self, samples: Sequence[Motion]) -> list[int]:
         """Timed signatures are first compared among themselves, since timing tells people apart better."""
@@ -60,7 +84,9 @@ class OnlineQuality:
         spread, steadiness, complexity = _CACHE.unpack(cache) if cache else (math.nan, 0, 0)
         if not (math.isfinite(spread) and 0 <= steadiness <= 1 and 0 <= complexity <= 1):
             spread, steadiness, complexity = _measured(references)
-        return Consistency(spread, steadiness, complexity, threshold_offset=1 - steadiness * complexity)
+        weakness = 1 - steadiness * complexity
+        offset = self._weights.weakness * weakness + self._weights.brevity * _brevity(references)
+        return Consistency(spread, steadiness, complexity, offset, is_weak=weakness > _NOTABLE_WEAKNESS)
 
     def cache_of(self, consistency: Consistency) -> bytes:
         return _CACHE.pack(consistency.spread, consistency.steadiness, consistency.complexity)

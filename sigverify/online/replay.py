@@ -15,7 +15,7 @@ from sigverify.dtw.compiling import inlined, kernel, subroutine
 from sigverify.online.affine import apply_affine, fit_affine, gap_between, mean_gap
 from sigverify.online.outline import POINTS_PER_SKETCH_POINT
 from sigverify.online.preprocessing import Motion
-from sigverify.online.residuals import timed_residual, traced_residuals
+from sigverify.online.sketch_residuals import timed_residual, traced_residuals
 
 Sketches = NDArray[np.int16]
 

@@ -6,6 +6,7 @@ from sigverify.core.arrays import Floats32, Ints
 from sigverify.dtw.compiling import any_bool, any_int, inlined, kernel, subroutine
 from sigverify.dtw.dependent import NO_BAND, Cost, as_columns, as_rows, sweep_kernel
 from sigverify.dtw.lanes import LANES, add, aligned_full, load, multiply, multiply_add, splat, store
+from sigverify.online.preprocessing import Motion
 from sigverify.online.resampling import CONTACT, PRESSURE, X, Y
 
 # Only the first 12 decide the dependent warping path, since the last 4 make the alignment worse.
@@ -91,13 +92,27 @@ def align(a: Floats32, b: Floats32, weights: Floats32) -> tuple[float, Ints]:
     return total / (len(a) + len(b)), pairs
 
 
-@kernel
-def angle_onto(anchor_frames: Floats32, anchor_channels: Floats32, frames: Floats32) -> float:
-    """The angle that best turns `frames` onto the anchor, so that a slanted page costs nothing."""
-    pairs = align(anchor_channels, time_functions(frames, 0.0), np.empty(0, np.float32))[1]
+@subroutine
+def angle_along(pairs: Ints, anchor_frames: Floats32, frames: Floats32) -> float:
+    """The angle that best turns `frames` onto the anchor, given which frames match."""
     along = across = 0.0
     for k in range(len(pairs)):
         i, j = pairs[k, 0], pairs[k, 1]
         along += frames[j, X] * anchor_frames[i, X] + frames[j, Y] * anchor_frames[i, Y]
         across += frames[j, X] * anchor_frames[i, Y] - frames[j, Y] * anchor_frames[i, X]
     return float(min(max(np.arctan2(across, along), -_MOST_TURN), _MOST_TURN))
+
+
+@kernel
+def angle_onto(anchor_frames: Floats32, anchor_channels: Floats32, frames: Floats32) -> float:
+    """The angle that best turns `frames` onto the anchor, so that a slanted page costs nothing."""
+    pairs = align(anchor_channels, time_functions(frames, 0.0), np.empty(0, np.float32))[1]
+    return angle_along(pairs, anchor_frames, frames)
+
+
+def unturned_channels(motion: Motion) -> Floats32:
+    """Each signature's are worked out once."""
+    channels: Floats32 | None = motion.workspace.get("time_functions")
+    if channels is None:
+        channels = motion.workspace["time_functions"] = time_functions(motion.frames, 0.0)
+    return channels

@@ -24,6 +24,8 @@ class Assessment(NamedTuple):
     score: float
     thresholds: Thresholds
     gain: float
+    visit_bonus: float | None
+    """None if no second signature may follow."""
     condition: Condition
     channels: tuple[str, ...]
     references: int
@@ -39,8 +41,11 @@ class Assessment(NamedTuple):
 
 
 def _thresholds(scorer: Scorer, offset: float) -> Thresholds:
+    reject = None if scorer.reject is None else float(scorer.reject)
     accept = None if scorer.accept is None else float(scorer.accept + scorer.gain * offset)
-    return Thresholds(accept, None if scorer.reject is None else float(scorer.reject))
+    if offset < 0 and accept is not None and reject is not None:
+        accept = max(accept, reject)
+    return Thresholds(accept, reject)
 
 
 class Comparator(NamedTuple):
@@ -101,7 +106,8 @@ class Comparator(NamedTuple):
         if pairing.withheld is not None:
             circumstances.append(pairing.withheld)
         circumstances += self.modality.circumstances(match, scorer, policy)
-        if pairing.references.consistency.threshold_offset > _NOTABLE_OFFSET:
+        consistency = pairing.references.consistency
+        if consistency.is_weak or consistency.threshold_offset > _NOTABLE_OFFSET:
             circumstances.append(reasons.WEAK_TEMPLATE)
         return circumstances
 
@@ -111,10 +117,12 @@ class Comparator(NamedTuple):
         score = float(scorer.score(match.distances))
         if not math.isfinite(score):
             raise ModelError("not_finite", "The matcher gave no finite score for this sample.")
+        visit_bonus = self.scoring.model.visit_bonus
         return Assessment(
             score=score,
             thresholds=self._thresholds(match, scorer, score, policy),
             gain=scorer.gain,
+            visit_bonus=None if visit_bonus is None else scorer.gain * visit_bonus,
             condition=pairing.condition,
             channels=pairing.case.channels,
             references=len(pairing.references.ids),

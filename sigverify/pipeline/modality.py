@@ -39,7 +39,9 @@ class Consistency(NamedTuple):
     steadiness: float = 1.0
     complexity: float = 1.0
     threshold_offset: float = 0.0
-    """What is added to the accept threshold, since unsteady or simple references are easier to forge."""
+    """What is added to the accept threshold, since some references are easier to forge. It may be negative."""
+    is_weak: bool = False
+    """Whether a result should say so, even if a long signature has evened out the offset."""
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from sigverify.core.capture_warnings import ZIGZAG
 from sigverify.core.errors import FormatError, TemplateError
 from sigverify.core.policy import Policy
 from sigverify.core.reference import Kind
-from sigverify.core.result import Condition, Decision, Result, Thresholds
+from sigverify.core.result import Condition, Decision, NextStep, Reason, Result, Thresholds
 from sigverify.core.sample import Sample
 from sigverify.core.template import Template
 from sigverify.pipeline import reasons
@@ -31,6 +31,8 @@ class TemplateKind(NamedTuple):
     strength_of: Callable[[Sample], int]
     """Ranks the kinds of sample. A probe that meets weaker references than a template's best gets review at best."""
     accepted_only_if_named: Collection[Condition] = ()
+    lists_are_visits: bool = False
+    """Whether a list of samples is the signatures of one visit. Otherwise it is the parts of one probe."""
 
 
 class Route(NamedTuple):
@@ -40,6 +42,25 @@ class Route(NamedTuple):
     references: References[Features]
     probe: Features
     weaker_kind: bool
+
+
+class Verdict(NamedTuple):
+    """A result, and what it was made from."""
+
+    result: Result
+    assessment: Assessment
+    is_copy: bool
+
+
+def _reasons_for(assessment: Assessment, decision: Decision) -> list[Reason]:
+    if assessment.decision is Decision.ACCEPT:
+        why = [reasons.MATCH]
+    else:
+        why = [reasons.MISMATCH if decision is Decision.REJECT else reasons.UNCERTAIN, *assessment.explain()]
+    why += assessment.circumstances
+    if assessment.weaker_kind:
+        why.append(reasons.WEAKER_KIND)
+    return why
 
 
 class Pipeline:
@@ -140,30 +161,31 @@ class Pipeline:
         # A sample that another modality compares is still remembered in its own.
         return route.probe is not probe and self.comparator_of(probe.sample).modality.replay.is_copy(probe, used)
 
-    def verify(
-        self, template: Template, probe: Features, policy: Policy, seen: Sequence[bytes] = ()
-    ) -> tuple[Result, Assessment]:
-        """The result, and what it was made from."""
+    def verify(self, template: Template, probe: Features, policy: Policy, seen: Sequence[bytes] = ()) -> Verdict:
         route = self.route(template, probe)
         assessment = self.assess(route, policy)
-        score, thresholds, warnings = assessment.score, assessment.thresholds, probe.sample.warnings
+        is_copy = self._is_copy(route, probe, [*template.remembered, *seen])
+        result = self.decide(template, assessment, policy, probe.sample.warnings, is_copy=is_copy)
+        return Verdict(result, assessment, is_copy)
+
+    def decide(
+        self, template: Template, assessment: Assessment, policy: Policy, warnings: Sequence[Reason], *, is_copy: bool
+    ) -> Result:
+        score, thresholds, next_step = assessment.score, assessment.thresholds, NextStep.DONE
         if not self.conditions_to_name(assessment) <= policy.accept_conditions:
             thresholds = Thresholds(None, thresholds.reject)
-        if self._is_copy(route, probe, [*template.remembered, *seen]):
+        if is_copy:
             # A zigzag could hide a copy, so it is stopped too, but it is far more often an accident.
             decision, why = Decision.REJECT, [reasons.MISMATCH if ZIGZAG in warnings else reasons.REPLAY]
             # A copy matches perfectly. Its score is put below the thresholds, for callers who read only the score.
             score = min(thresholds.reject or 0.0, 0.0) - 1 - abs(score)
         else:
             decision = thresholds.decide(score)
-            if assessment.decision is Decision.ACCEPT:
-                why = [reasons.MATCH]
-            else:
-                why = [reasons.MISMATCH if decision is Decision.REJECT else reasons.UNCERTAIN, *assessment.explain()]
-            why += assessment.circumstances
-            if assessment.weaker_kind:
-                why.append(reasons.WEAKER_KIND)
-        result = Result(
+            if decision is Decision.REVIEW:
+                second_may_help = assessment.visit_bonus is not None and thresholds.accept is not None
+                next_step = NextStep.SIGN_AGAIN if second_may_help else NextStep.MANUAL_REVIEW
+            why = _reasons_for(assessment, decision)
+        return Result(
             decision=decision,
             score=score,
             reasons=(*why, *warnings),
@@ -173,8 +195,8 @@ class Pipeline:
             thresholds=thresholds,
             bundle_id=self.id,
             template_revision=template.revision,
+            next_step=next_step,
         )
-        return result, assessment
 
     def template_embeddings(self, template: Template) -> Embeddings:
         embeddings: Embeddings = {}

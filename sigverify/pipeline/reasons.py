@@ -6,13 +6,15 @@ from sigverify.core.result import Condition, Reason
 
 REPLAY = Reason("replay", "This is a copy of a sample that was already used.")
 MATCH = Reason("match", "It matches what was enrolled.")
-UNCERTAIN = Reason("uncertain", "It is not close enough to accept. Check the person another way.")
+UNCERTAIN = Reason("uncertain", "It is not close enough to accept, nor far enough to reject.")
 MISMATCH = Reason("mismatch", "It does not match what was enrolled.")
 
 NOT_CALIBRATED = Reason("not_calibrated", "No error rates are known for this comparison, so it gets review at best.")
 WEAKER_KIND = Reason("weaker_kind", "This person also enrolled on a better device, which would give a surer answer.")
-WEAK_TEMPLATE = Reason("weak_template", "The enrolled signatures are unsteady or simple, so accepting takes more.")
-SIMULATED = Reason("calibration_simulated", "The threshold rests on simulated forgeries.")
+WEAK_TEMPLATE = Reason(
+    "weak_template", "The enrolled signatures are unsteady, simple or brief, so accepting takes more."
+)
+SIMULATED = Reason("calibration_simulated", "The threshold rests on simulated forgeries, or on another device's.")
 OF_CONDITION = {
     Condition.DEVICE_UNKNOWN: Reason("device_unknown", "The device is not known, so the strictest threshold applies."),
     Condition.DEVICE_MISMATCH: Reason("device_mismatch", "It was made with another kind of device than at enrolment."),

@@ -32,9 +32,9 @@ def validated(schema: type[Document], content: object) -> Document:
 
 
 class Fusion(Strict):
-    """The fused score is `bias - weights . distances`. No weight is negative, so no difference can help a forger."""
+    """The fused score is `bias - weights . distances`."""
 
-    weights: list[NonNegativeFloat]
+    weights: list[float]
     bias: float
 
 
@@ -118,6 +118,8 @@ class Model(Strict):
     """Whether an amount between two calibrations uses both. Otherwise it uses the lower."""
     least_accept: float | None = None
     """No accept threshold is lower than this."""
+    visit_bonus: NonNegativeFloat | None = None
+    """What the mean of a visit's two scores gains. The accept thresholds allow for it. None allows no second."""
     safety_margin: NonNegativeFloat | None = None
     """Both thresholds move outward by this much. It is set only if no real sample went into the calibration."""
     training: Training | None = None

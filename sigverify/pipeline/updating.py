@@ -7,13 +7,12 @@ from sigverify.core.errors import EnrollmentError
 from sigverify.core.policy import Policy
 from sigverify.core.reference import Origin, Reference
 from sigverify.core.result import Decision, Reason
-from sigverify.core.sample import Sample
 from sigverify.core.template import Template
 from sigverify.core.update import Update
-from sigverify.pipeline import reasons
+from sigverify.pipeline import reasons, visits
 from sigverify.pipeline.enrollment import UNRATED, as_reference, outliers_among, rated
 from sigverify.pipeline.modality import Features
-from sigverify.pipeline.pipeline import Pipeline
+from sigverify.pipeline.pipeline import Pipeline, Probe
 
 # A forgery that becomes a reference harms every later decision, so admission asks more than accept does.
 _ADMISSION_MARGIN = 0.3
@@ -45,12 +44,13 @@ def _oldest_admission(template: Template, *, attested: bool) -> str | None:
     return None
 
 
-def update(pipeline: Pipeline, template: Template, sample: Sample, attested_by: str | None, policy: Policy) -> Update:
+def update(pipeline: Pipeline, template: Template, sample: Probe, attested_by: str | None, policy: Policy) -> Update:
     attested = attested_by is not None
     if attested and not (isinstance(attested_by, str) and attested_by.isprintable() and attested_by.strip()):
         raise EnrollmentError("bad_attestation", "attested_by must name who identified the signer, on one line.")
-    probe = pipeline.preprocess(sample)
-    result, _ = pipeline.verify(template, probe, policy)
+    # A template keeps each piece of handwriting apart, so only signatures may come as a list.
+    probes = visits.probes_of(pipeline, sample) if pipeline.kind.lists_are_visits else [pipeline.preprocess(sample)]  # type: ignore[arg-type]
+    result, probe = visits.verify(pipeline, template, probes, policy)
     if reasons.REPLAY in result.reasons:
         return Update(False, template, (reasons.REPLAY,))
     if ZIGZAG in result.reasons and result.decision is Decision.REJECT:
@@ -58,8 +58,8 @@ def update(pipeline: Pipeline, template: Template, sample: Sample, attested_by: 
     if not attested and result.decision is not Decision.ACCEPT:
         return Update(False, template, (reasons.NOT_ACCEPTED,))
 
-    sketch = pipeline.sketch_of(probe)
-    remembering = replace(template, revision=template.revision + 1, remembered=template.remembering(sketch))
+    remembered = template.remembering(*map(pipeline.sketch_of, probes))
+    remembering = replace(template, revision=template.revision + 1, remembered=remembered)
     if not attested and (objection := _objection_of_originals(pipeline, template, probe, policy)):
         return Update(False, remembering, (objection,))
     kept, retired_id = remembering, None
@@ -71,7 +71,7 @@ def update(pipeline: Pipeline, template: Template, sample: Sample, attested_by: 
     if len(features) - 1 in outliers_among(pipeline, features):
         return Update(False, remembering, (reasons.INCONSISTENT,))
 
-    origin = Origin.ATTESTED if attested else Origin.ADMITTED
+    origin, sketch = Origin.ATTESTED if attested else Origin.ADMITTED, pipeline.sketch_of(probe)
     new = Reference(f"r{remembering.revision}", features[-1].sample, sketch, origin, UNRATED, attested_by, kept.kind)
     rating, grown = rated(pipeline, Template((*kept.references, new), remembering.revision, kept.remembered), features)
     grown = replace(grown, references=(*kept.references, replace(new, rating=rating)))

@@ -42,6 +42,8 @@ class NetworkTask(NamedTuple):
     steps: int
     seed: int
     hyperparameters: Hyperparameters = Hyperparameters()
+    before_step: Callable[[int], None] = lambda step: None
+    """Is told each step's number, for a task whose batches depend on it."""
 
 
 def best_device() -> str:
@@ -80,6 +82,7 @@ def train(task: NetworkTask, target: Path) -> Iterator[float]:
         optimiser.step()  # With no gradients this does nothing, but a scheduler must follow it.
         scheduler.step()
     for step in range(steps_done, task.steps):
+        task.before_step(step)
         loss = task.loss(network, np.random.default_rng([task.seed, step]))
         optimiser.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]

@@ -1,12 +1,13 @@
 """On normal scores at +2 and -2 with unit variance, the true log likelihood ratio is 4 times the score."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import norm
 
 from sigverify.calibration.calibrator import Method, fit_calibration
 from sigverify.calibration.online import OnlineDesign
-from sigverify.calibration.thresholds import random_impostor_curve, upper_thresholds
+from sigverify.calibration.thresholds import random_impostor_curve, tail_thresholds, upper_thresholds, visit_scores
 from sigverify.calibration.trials import TrialTable
 from tests.calibration.trial_rows import table, trial_rows
 
@@ -40,6 +41,19 @@ def test_the_likelihood_ratio_and_the_thresholds():
 def test_two_independent_tries_at_the_channels_halve_the_rate_allowed_to_each():
     fitted = fit_calibration(normal({TIME: 2, PRESSURE: 2}), Method())[0]
     assert in_fused_units(fitted, fitted.accept, 0.01) == pytest.approx(norm.isf(0.005, -2), abs=0.08)
+
+
+def test_the_score_of_each_visit():
+    scores = pd.Series([0.0, 4, 1, 7]).groupby(["a", "a", "a", "b"])
+    assert visit_scores(scores, 0.5).tolist() == [2.5, 4, 3, 7.5]
+
+
+def test_the_accept_threshold_holds_for_whole_visits():
+    (fitted,) = fit_calibration(normal({TIME: 2}).assign(visit_bonus=1.5), Method())
+    first, second = fitted.slope * np.random.default_rng(1).normal(-2, 1, (2, 400_000)) + fitted.offset
+    accept = dict(fitted.accept)[0.01]
+    assert ((first >= accept) | ((first + second) / 2 + 1.5 >= accept)).mean() == pytest.approx(0.01, abs=0.0015)
+    assert (first >= accept).mean() < 0.006
 
 
 def test_rates_that_the_samples_cannot_show_are_left_out():
@@ -82,6 +96,15 @@ def test_a_threshold_is_stricter_when_the_errors_sit_in_few_writers():
     spread_out = upper_thresholds(scores, np.arange(2000) % 100, rate, 0.9)
     clustered = upper_thresholds(scores, np.arange(2000) // 20, rate, 0.9)
     assert 1959 < spread_out < clustered
+
+
+def test_a_fitted_tail_is_exact_for_exponential_scores_and_is_not_ruled_by_one_writer():
+    scores, owners = np.random.default_rng(0).exponential(2, 80_000), np.arange(80_000) % 80
+    rates = np.array([0.001, 0.01, 0.2])
+    assert tail_thresholds(scores, owners, rates) == pytest.approx(-2 * np.log(rates), rel=0.02)
+    with_one_easy_writer = np.where(owners == 0, 15.0, scores)
+    assert upper_thresholds(with_one_easy_writer, owners, rates)[1] > 15
+    assert 10 < tail_thresholds(with_one_easy_writer, owners, rates)[1] < 13
 
 
 def test_thresholds_for_random_impostors_hold_on_fresh_scores_even_beyond_the_data():

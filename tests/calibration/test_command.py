@@ -70,7 +70,7 @@ def test_without_the_data_for_it_accept_never_loosens_and_reject_never_tightens(
 
 
 def test_enough_data_moves_both_and_a_little_moves_them_only_to_safety():
-    bundle, easy = SHIPPED["default"], [*observed("genuine", 0.8, 15, 10), *observed("skilled", -1.5, 15, 20)]
+    bundle, easy = SHIPPED["default"], [*observed("genuine", 0.8, 15, 10), *observed("skilled", -2.2, 15, 20)]
     accept, reject = moves(bundle, easy)
     assert (accept < -0.5, reject > 0.2) == (True, True)
     assert moves(bundle, easy, POLICIES[1])[0] == pytest.approx(0)  # 300 forgeries cannot vouch for 0.5%.

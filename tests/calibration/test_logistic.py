@@ -25,6 +25,13 @@ def test_a_distance_that_would_help_a_forger_or_never_varies_gets_no_weight():
     assert weights[1:].tolist() == [0, 0]
 
 
+def test_a_free_weight_may_be_negative_and_each_has_its_own_penalty():
+    distances, genuine = data([1, -1, -1])
+    free, penalties = np.array([False, True, False]), np.array([1e4, 0, 0])
+    weights, _ = fit_logistic(distances, genuine, np.ones(3000), penalties, free=free)
+    assert weights == pytest.approx([0, -1, 0], abs=0.1)
+
+
 def test_a_strong_penalty_keeps_the_prior():
     weights, _ = fit_logistic(*data([1, 1]), np.ones(3000), 1e4, prior=np.array([0.3, 2]))
     assert weights == pytest.approx([0.3, 2], abs=1e-3)

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import sigverify as sv
-from tests.support import assert_error, command, process, write_signatures
+from tests.support import assert_error, command, process, with_thresholds, write_signatures
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def test_demo(tmp_path):
         "forgery": ("reject", "mismatch"),
         "stranger": ("reject", "mismatch"),
     }
-    assert len(list((tmp_path / "out").iterdir())) == 13
+    assert len(list((tmp_path / "out").iterdir())) == 15
     assert_error(command("demo", "--save", tmp_path / "out"), "would_overwrite")
 
 
@@ -47,6 +47,23 @@ def test_the_exit_status_is_the_decision(stored, writer, tmp_path):
         done = process("verify", stored, path, "--json")
         assert (done.returncode, json.loads(done.stdout)["decision"]) == (status, path.stem)
     assert stored.read_bytes() == before
+
+
+def test_a_near_miss_and_its_second_signature(verifier, template, stored, writer, tmp_path):
+    pair = {"first": writer.genuine(5), "second": writer.genuine(6)}
+    accept = max(verifier.verify(template, signature).score for signature in pair.values()) + 0.01
+    with_thresholds(verifier, accept=accept, reject=0, visit_bonus=3.0).bundle.save(tmp_path / "strict")
+    first, second = write_signatures(tmp_path, pair)
+
+    def verify(*arguments):
+        return command("verify", stored, *arguments, "--bundle", tmp_path / "strict", "--update")
+
+    alone, together = verify(first), verify(first, second, "--plot", tmp_path / "plot.png")
+    assert (alone.returncode, "ask for a second signature" in alone.stdout) == (3, True)
+    assert (together.returncode, "remembers both" in together.stdout) == (0, True)
+    assert [verify(path).returncode for path in (first, second)] == [1, 1]
+    assert_error(verify(first, tmp_path / "missing.json"), "cannot_open", "missing.json")
+    assert verify(first, second, second).returncode == 2
 
 
 def test_a_sealed_template_from_enrolment_to_replay(references, genuine, tmp_path):

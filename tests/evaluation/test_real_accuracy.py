@@ -1,4 +1,4 @@
-"""Floors on real signatures. Training in full takes too long here, so the networks are the synthetic bundle's."""
+"""Floors on real signatures. Training in full takes too long here, so the encoders are the synthetic bundle's."""
 
 import numpy as np
 import pytest
@@ -17,6 +17,7 @@ from sigverify.evaluation.systems import baseline, system_of
 from sigverify.jobs.progress import silently
 from sigverify.jobs.workers import Workers
 from sigverify.synthesis.effects import with_instant_lifts
+from tests.needs import need
 
 pytestmark = pytest.mark.slow
 
@@ -43,25 +44,45 @@ def catalog(real_files):
 
 
 @pytest.fixture(scope="module")
-def verifiers(catalog):
+def start(real_files, tmp_path_factory):
+    """The synthetic bundle, with a residual network that the shipped recipe trains without Task 2, in fewer steps."""
+    need("torch")
+    from sigverify.training.cross_fitting import Settings
+    from sigverify.training.online.task import OnlineTask
+    from sigverify.training.scheduling import together
+    from sigverify.training.trainer import train
+
+    folder, synthetic = tmp_path_factory.mktemp("residual"), Bundle.load("synthetic")
+    others = open_catalog([real_files / "svc2004" / "Task1", real_files / "mobisig"])
+    task = OnlineTask(others, Settings(folder, steps=250), synthetic)
+    list(together([train(task.networks(others.people)["residual.onnx"], folder / "residual.onnx")]))
+    networks = {**synthetic.files, "residual.onnx": (folder / "residual.onnx").read_bytes()}
+    names = ("blstm.onnx", "gru.onnx", "siamese.onnx", "residual.onnx")
+    return task.design.unfitted(task.matchers(others.people, {name: networks[name] for name in names}))
+
+
+@pytest.fixture(scope="module")
+def verifiers(catalog, start):
     with pytest.MonkeyPatch.context() as patch:  # Only the numbers of references that are scored below.
         patch.setattr("sigverify.calibration.online.DRAWS_BY_REFERENCES", {1: 2, 5: 2})
-        bundles = Refit(catalog, Bundle.load("synthetic"), workers=Workers(1)).bundles_by_fold()
+        bundles = Refit(catalog, start, workers=Workers(1)).bundles_by_fold()
     return {fold: sv.Verifier(bundle) for fold, bundle in bundles.items()}
 
 
-def test_a_refit_beats_plain_dtw_and_keeps_the_policy(verifiers, catalog):
+def test_the_recipe_beats_plain_dtw_and_keeps_the_policy_on_writers_it_has_not_seen(verifiers, catalog):
     systems = [
         system_of("refit", {fold: verifier.bundle for fold, verifier in verifiers.items()}),
         baseline("plain-dtw"),
     ]
     fewer_impostors = cross_session.model_copy(update={"random_forgeries": 20})
     report = report_of(*evaluate(catalog, systems, fewer_impostors))
-    assert report.skilled.eer <= 7
+    assert report.skilled.eer <= 5
     assert report.random.eer <= 0.5
     assert report.skilled.plain_dtw_eer == pytest.approx(10.6, abs=0.3)
     assert report.gain_over_plain_dtw.interval[0] > 0
-    assert report.outcomes["genuine"]["accept"] >= 45
+    assert report.outcomes["genuine"]["accept"] >= 65
+    assert report.visits_accepted["genuine"].value >= 80
+    assert report.visits_accepted["skilled"].value <= 2
     assert report.outcomes["genuine"]["reject"] <= 4
     assert report.outcomes["skilled"]["accept"] <= 2
 
@@ -123,5 +144,4 @@ def test_the_default_networks_have_learnt_from_real_forgers(task2):
 
 
 def test_finger_signatures_against_random_impostors(verifier, corpora):
-    # No network learns from MOBISIG, and it has no say in the fusion.
     assert eer_of(trials_of(for_every_fold(verifier), corpora["mobisig"], random_impostors=10), "random") <= 2

@@ -13,7 +13,8 @@ from sigverify.training.locator.task import locator_task
 from sigverify.training.offline import task as offline
 from sigverify.training.offline.dataset import cleaned_subjects, scanned_writer
 from sigverify.training.online import task as online
-from sigverify.training.online.episodes import Effects, Episodes
+from sigverify.training.online.episodes import Effects, Episodes, Pace
+from sigverify.training.online.residual import residual_task
 
 
 def slowly_forged(writer):
@@ -23,7 +24,9 @@ def slowly_forged(writer):
 @functools.cache
 def slow_episodes(seeds):
     """Only slowness betrays these forgers, and an untrained network hardly sees it."""
-    return Episodes([([slowly_forged(pen_writer(seed)) for seed in seeds], 1)], Effects(at_genuine_speed=0))
+    return Episodes(
+        [([slowly_forged(pen_writer(seed)) for seed in seeds], 1)], Effects(forger_paces=[Pace(1, 1.3, 1.7)])
+    )
 
 
 def pen_task(name, steps, **options):
@@ -48,6 +51,7 @@ def handwriting_task(name, steps):
 
 TASKS = {
     **{name: functools.partial(pen_task, name, 60) for name in ("blstm", "gru", "siamese")},
+    "residual": lambda: residual_task(slow_episodes(range(4, 154, 5)), 60, rate=0.02),
     "scan": functools.partial(scan_task, 12),
     "handwriting blstm": functools.partial(handwriting_task, "blstm", 30),
     "handwriting cnn": functools.partial(handwriting_task, "cnn", 30),

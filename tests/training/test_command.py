@@ -53,7 +53,7 @@ def trained(corpus):
 def test_it_goes_on_after_a_kill(trained):
     progress = trained[2].stderr
     assert progress.index("Training") < progress.index("Comparing")  # The first check by DTW was kept too.
-    assert 0 < int(re.search(r"Training (\d+) networks", progress)[1]) <= 21 - 2
+    assert 0 < int(re.search(r"Training (\d+) networks", progress)[1]) <= 28 - 2
 
 
 def test_the_bundle_decides_and_its_card_holds_the_measured_rates(trained, template, writer):

@@ -6,7 +6,7 @@ import pytest
 
 from sigverify.core.errors import EvaluationError
 from sigverify.datasets.synthetic import pen_writer
-from sigverify.training.online.episodes import Effects, Episodes, training_subjects
+from sigverify.training.online.episodes import Effects, Episodes, Pace, training_subjects
 from tests.support import fails
 from tests.training.tasks import slowly_forged
 
@@ -19,11 +19,25 @@ def people():
 def test_forgeries_at_genuine_speed_and_probes_without_pressure(people):
     slow = [slowly_forged(writer) for writer in people[:3]]
     rng = np.random.default_rng(0)
-    for share, (least, most) in ((1, (0.7, 1.3)), (0, (1.15, 2))):
-        episode = Episodes([(slow, 1)], Effects(web=share, no_pressure=0, at_genuine_speed=share)).draw(3, 3, 6, rng)
-        usual = np.mean([len(frames) for frames in episode.references])
-        assert all(least < len(frames) / usual < most for frames in episode.impostors[:-1])
-        assert {bool(frames[:, -1].any()) for frames in itertools.chain(*episode)} == {not share}
+    for web, pace, (least, most) in (
+        (1, Pace(1, 0.85, 1.15, exact=True), (0.7, 1.3)),
+        (0, Pace(1, 1.3, 1.7), (1.15, 2)),
+    ):
+        episode = Episodes([(slow, 1)], Effects(web=web, no_pressure=0, forger_paces=[pace])).draw(3, 3, 6, rng)
+        usual = np.mean([motion.seconds for motion in episode.references])
+        assert all(least < motion.seconds / usual < most for motion in episode.impostors[:-1])
+        assert {"pressure" in motion.channels for motion in itertools.chain(*episode)} == {not web}
+
+
+def test_an_episode_can_be_without_timing(people):
+    episode = Episodes([(people, 1)], Effects(no_timing=1)).draw(1, 1, 1, np.random.default_rng(0))
+    assert {motion.channels for motion in itertools.chain(*episode)} == {frozenset()}
+
+
+def test_a_fingers_pressure_is_not_trained_on(people):
+    (subject,) = training_subjects([people[0].map(lambda sample: sample.replace(device="finger"))])
+    assert people[0].genuines[0].pressure is not None
+    assert {sample.pressure is None for sample in (*subject.genuines, *subject.forgeries)} == {True}
 
 
 def test_unusable_signatures_end_in_an_error_and_not_a_loop(people):

@@ -45,7 +45,7 @@ def test_another_device_is_accepted_only_if_the_policy_names_it(verifier, templa
     probe = bare(writer.genuine(5), device="finger")
     usual, named = verifier.verify(template, probe), verifier.verify(template, probe, ACROSS)
     assert (usual.decision, named.decision) == ("review", "accept")
-    assert codes(named) == ["match", "device_mismatch", "calibration_simulated", "pressure_missing"]
+    assert codes(named) == ["match", "device_mismatch", "pressure_missing"]
     assert not verifier.update(template, probe, policy=ACROSS).admitted
 
 

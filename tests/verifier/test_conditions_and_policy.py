@@ -12,7 +12,7 @@ def on(device, sample):
     ("enrolled", "offered", "condition", "decision", "reasons"),
     [
         ("pen", "pen", "pen", "accept", []),
-        ("finger", "finger", "finger", "accept", ["calibration_simulated"]),
+        ("finger", "finger", "finger", "accept", []),
         ("mouse", "mouse", "mouse", "accept", ["calibration_simulated"]),
         ("pen", None, "device_unknown", "accept", ["device_unknown"]),
         (None, "finger", "device_unknown", "accept", ["device_unknown"]),

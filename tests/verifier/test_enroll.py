@@ -3,7 +3,7 @@ import pytest
 
 import sigverify as sv
 from sigverify.synthesis import SyntheticWriter
-from sigverify.synthesis.effects import as_web_capture, transformed
+from sigverify.synthesis.effects import as_web_capture, retimed, transformed
 from tests.support import codes, fails
 
 
@@ -56,6 +56,20 @@ def test_an_unsteady_signature_enrols_with_a_stricter_accept(verifier, template,
     strict, usual = verifier.verify(unsteady, writer.genuine(5)), verifier.verify(template, writer.genuine(5))
     assert strict.thresholds.accept > usual.thresholds.accept + 0.3
     assert "weak_template" in codes(strict)
+
+
+def test_a_brief_signature_needs_a_higher_score(verifier, writer):
+    settings = verifier.bundle.manifest.models["online"].settings | {"weakness": 0}
+    verifier = sv.Verifier(verifier.bundle.changed("online", settings=settings))
+
+    def lasting(seconds):
+        *references, probe = (retimed(sample, seconds) for sample in writer.genuines(6))
+        return verifier.verify(verifier.enroll(references), probe)
+
+    brief, usual, long, longer = map(lasting, (1.5, 2.5, 4.2, 4.6))
+    assert brief.thresholds.accept - usual.thresholds.accept == pytest.approx(0.8 * np.log(2.5 / 1.5), abs=0.02)
+    assert long.thresholds.accept == pytest.approx(longer.thresholds.accept, abs=0.02)
+    assert ["weak_template" in codes(result) for result in (brief, usual)] == [True, False]
 
 
 def test_a_simple_signature_gets_a_warning(verifier):

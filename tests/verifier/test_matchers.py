@@ -10,7 +10,7 @@ from sigverify.core.network import Network
 from sigverify.synthesis import SyntheticWriter
 from tests.support import FIXTURES, codes, fails
 
-ALONE = ("dtw", "blstm", "gru", "siamese")
+ALONE = ("dtw", "blstm", "gru", "siamese", "residual")
 
 
 @pytest.mark.parametrize("name", ALONE)
@@ -33,9 +33,9 @@ def test_a_stored_template_spares_encoding_its_references(verifier, template, wr
     calls, encode = [], Network.__call__
     monkeypatch.setattr(Network, "__call__", lambda *given: calls.append(1) or encode(*given))
     cached = verifier.verify(sv.Template.from_bytes(template.to_bytes()), writer.genuine(5))
-    assert len(calls) == 3
+    assert len(calls) == 4
     assert verifier.verify(replace(template, caches={}), writer.genuine(5)) == cached
-    assert len(calls) == 3 + 3 * 6
+    assert len(calls) == 4 + 3 * 6 + 1
 
 
 def test_one_bundle_never_takes_anothers_cache(template, writer):

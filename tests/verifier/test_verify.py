@@ -46,6 +46,7 @@ def test_the_json_record(verifier, template, writer):
         "thresholds": {"accept": result.thresholds.accept, "reject": result.thresholds.reject},
         "bundle_id": verifier.bundle.id,
         "template_revision": 1,
+        "next_step": "done",
     }
 
 

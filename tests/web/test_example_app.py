@@ -6,6 +6,7 @@ import urllib.request
 import pytest
 
 import sigverify as sv
+from examples.web_app.accounts import Accounts, Refused
 from tests.support import ROOT
 
 
@@ -39,8 +40,32 @@ def test_real_signatures_enrol_then_a_genuine_is_accepted_and_forgeries_are_not(
     assert submit(tab, sv.read(svc(2, 6)), "Verify") == "Accepted."
     assert submit(tab, sv.read(svc(2, 21)), "Verify") == "Rejected."
     assert submit(tab, sv.read(svc(2, 6)), "Verify") == "Rejected."  # A replay.
-    assert submit(tab, sv.read(svc(2, 30)), "Verify").startswith(("Rejected", "Not sure"))
+    assert submit(tab, sv.read(svc(9, 2)), "Verify") == "Rejected."
     assert "Too many attempts" in submit(tab, sv.read(svc(2, 7)), "Verify")
+
+
+def test_a_near_miss_asks_for_a_second_signature(visit, address, writer):
+    tab = visit(address)
+    tab.run(tab.page.get_by_label("Name").fill("hesitant"))
+    statuses = [submit(tab, sample, "Enrol") for sample in writer.genuines(5)]
+    assert "Enrolled" in statuses[-1]
+    hesitant = writer.genuine(5).replace(t=2.5 * writer.genuine(5).t)
+    assert submit(tab, hesitant, "Verify") == "Please sign once more."
+    assert submit(tab, writer.genuine(6), "Verify") == "Accepted."
+    assert submit(tab, hesitant, "Verify") == "Rejected."  # It was remembered too.
+
+
+def test_a_visit_counts_once_and_only_its_visitor_can_add_to_it(writer):
+    accounts = Accounts()
+    accounts.enroll("a", map(sv.dumps, writer.genuines(5)))
+    hesitant = (sv.dumps(sample.replace(t=2.7 * sample.t)) for sample in map(writer.genuine, range(5, 10)))
+    visit = accounts.verify("a", next(hesitant))["visit"]
+    assert accounts.verify("a", next(hesitant), visit)["next_step"] == "manual_review"
+    accounts.verify("a", next(hesitant))
+    visit = accounts.verify("a", next(hesitant), "another visitor")["visit"]  # The third visit.
+    with pytest.raises(Refused, match="Too many"):
+        accounts.verify("a", sv.dumps(writer.genuine(10)))
+    assert accounts.verify("a", sv.dumps(writer.genuine(10)), visit)["decision"] == "accept"
 
 
 @pytest.mark.parametrize(

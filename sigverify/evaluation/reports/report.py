@@ -67,6 +67,7 @@ class Report(Summary, RunRecord):
             rates = {f"{label}_eer": rate.eer for label in ("skilled", "random") if (rate := getattr(corpus, label))}
             if self.policy == Policy():
                 rates |= {f"{label}_accepted": shares["accept"] for label, shares in corpus.outcomes.items()}
+                rates |= {f"{label}_visits_accepted": share.value for label, share in corpus.visits_accepted.items()}
             by_condition[f"{name}, {self.protocol}, {self.references} references"] = rates
         return by_condition
 

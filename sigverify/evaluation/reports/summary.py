@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from sigverify import metrics
 from sigverify.core.arrays import Floats
-from sigverify.evaluation.trials import DECISIONS, LABELS, Trials, grouped
+from sigverify.evaluation.trials import AFTER_VISIT, DECISIONS, LABELS, Trials, grouped
 
 FALSE_ACCEPT_PERCENTS = (1, 0.1)
 _WORST_WRITERS = 3
@@ -49,6 +49,8 @@ class Summary(BaseModel):
     least_cllr: float | None
     outcomes: Outcomes
     outcome_intervals: dict[str, dict[str, Interval]]
+    visits_accepted: dict[str, Figure]
+    """By label, with a second signature after a near miss. It is empty if the bundle asks for none."""
     refused_enrolments: float
     """Failures to enrol."""
     refused_probes: int
@@ -160,6 +162,13 @@ def _error_rate(trials: Trials, label: str, resampling: Resampling) -> ErrorRate
     )
 
 
+def _visits_accepted(trials: Trials, resampling: Resampling) -> dict[str, Figure]:
+    if AFTER_VISIT not in trials:
+        return {}
+    by_label = grouped(trials, "label")[AFTER_VISIT]
+    return {label: figure(resampling.means(decisions == "accept")) for label, decisions in by_label}
+
+
 def summarise(trials: Trials, seed: int = 0) -> Summary:
     resampling = Resampling(trials, seed)
     cllrs = resampling.cllrs(trials)
@@ -180,6 +189,7 @@ def summarise(trials: Trials, seed: int = 0) -> Summary:
             label: {name: figure(resampling.means(decisions == name)).interval for name in DECISIONS.categories}
             for label, decisions in grouped(trials, "label").decision
         },
+        visits_accepted=_visits_accepted(trials, resampling),
         refused_enrolments=percent(1 - grouped(trials, ["corpus", "writer", "draw"]).enrolled.last().mean()),
         refused_probes=np.isinf(probes).sum(),
         failures_to_acquire=percent(np.isinf(genuine).sum() / max(len(genuine), 1)),

@@ -95,6 +95,8 @@ def _verification_tables(report: Report) -> Iterator[Table]:
     skilled = Table("Against skilled forgeries, in %", columns, note)
     random = Table("Against random forgeries, in %", columns)
     outcomes = Table("Accept / review / reject %", ["Corpus", "Genuine", "Skilled", "Random"])
+    note = "A visit is a signature and, after a near miss, the same writer's next one."
+    visits = Table("Visits accepted, in % (95%)", ["Corpus", "Genuine", "Skilled", "Random"], note)
     calibration = Table(
         "Calibration in bits, and failures in %", ["Corpus", "Cllr (95%)", "Least Cllr", "To enrol", "To acquire"]
     )
@@ -105,9 +107,11 @@ def _verification_tables(report: Report) -> Iterator[Table]:
                 false_rejects = (_value(figure, 1) for figure in rate.false_rejects_at.values())
                 table.add(name, corpus.writers, *eers, *false_rejects, _value(rate.auc, 4))
         outcomes.add(name, *_shares(corpus.outcomes, *LABELS))
+        if corpus.visits_accepted:
+            visits.add(name, *(_figure(corpus.visits_accepted.get(label), 1) for label in LABELS))
         failures = number(corpus.refused_enrolments, 1), number(corpus.failures_to_acquire, 1)
         calibration.add(name, _figure(corpus.cllr, 3, 2), number(corpus.least_cllr, 3), *failures)
-    yield from (skilled, random, outcomes, calibration)
+    yield from (skilled, random, outcomes, visits, calibration)
 
 
 def _comparison_tables(system: SystemRecord, comparison: Comparison) -> Iterator[Table]:

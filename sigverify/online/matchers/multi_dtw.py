@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -15,7 +15,8 @@ from sigverify.dtw.per_channel import channel_sweep
 from sigverify.online.global_features import GLOBAL_NAMES, global_features
 from sigverify.online.pair_distances import FLOOR, PAIR_DISTANCES, PAIR_NAMES, pair_distances
 from sigverify.online.preprocessing import Motion
-from sigverify.online.time_functions import COST, PATH_CHANNELS, align, angle_onto, time_functions
+from sigverify.online.time_functions import COST, PATH_CHANNELS, align, angle_onto, time_functions, unturned_channels
+from sigverify.pipeline.registry import MatcherSource
 
 _ABSURD_SPREAD = 100  # A cache with a larger spread is damaged, and would make every probe seem near.
 # Distances are divided by this power of the references' spread. At 1, an unsteady template would let forgers in.
@@ -23,6 +24,18 @@ _SPREAD_POWER = 0.5
 _DBA_ROUNDS = 5
 _TO_MEAN = 1 + LANES
 _GLOBALS = len(GLOBAL_NAMES)
+_ALL_NAMES = (
+    *(f"nearest.{name}" for name in PAIR_NAMES),
+    *(f"average.{name}" for name in PAIR_NAMES),
+    *(f"mean_template.{name}" for name in PAIR_NAMES[:_TO_MEAN]),
+    *(f"{side}.{name}" for side in ("more", "less", "unusual") for name in GLOBAL_NAMES),
+)
+# Independent DTW adds nothing beyond the mean template, and weights on pressure do not carry over to another pad.
+DISTANCE_NAMES = tuple(
+    name
+    for name in _ALL_NAMES
+    if not name.startswith(("nearest.independent", "average.independent")) and "pressure" not in name
+)
 
 
 class Summary(NamedTuple):
@@ -59,6 +72,7 @@ def _compare(
     probe_frames: Floats32,
     seconds: float,
     strokes: int,
+    independent_pairs: bool,
 ) -> tuple[Floats, int]:
     count = len(starts) - 1
     first, last = starts[anchor], starts[anchor + 1]
@@ -68,7 +82,7 @@ def _compare(
         out[k], out[PAIR_DISTANCES + k] = np.inf, 0.0
     for r in range(count):
         first, last = starts[r], starts[r + 1]
-        pair = pair_distances(frames[first:last], channels[first:last], probe_frames, probe)
+        pair = pair_distances(frames[first:last], channels[first:last], probe_frames, probe, independent_pairs)
         nearest = r if pair[0] < out[0] else nearest
         for k in range(PAIR_DISTANCES):
             out[k] = min(out[k], pair[k])
@@ -96,7 +110,7 @@ def _compare(
 def _summarise(references: Sequence[Motion]) -> Summary:
     count = len(references)
     frames = [reference.frames for reference in references]
-    unturned = [time_functions(series, 0.0) for series in frames]
+    unturned = list(map(unturned_channels, references))
     lengths = np.array([len(series) for series in frames])
     apart = dtw.distance_matrix([series[:, :PATH_CHANNELS] for series in unturned], cost=COST)
     anchor = int(np.argmin((apart / (lengths + lengths[:, None])).sum(axis=1)))
@@ -106,7 +120,7 @@ def _summarise(references: Sequence[Motion]) -> Summary:
     if count > 1:
         pairs = np.full((count, count, PAIR_DISTANCES), np.nan)
         for i, j in itertools.combinations(range(count), 2):
-            pairs[i, j] = pairs[j, i] = pair_distances(frames[i], channels[i], frames[j], channels[j])
+            pairs[i, j] = pairs[j, i] = pair_distances(frames[i], channels[i], frames[j], channels[j], True)
         spread[:] = np.nanmin(pairs, axis=1).mean(axis=0), np.nanmean(pairs, axis=(0, 1))
     mean, stability = dtw.barycenter(channels, cost=COST, rounds=_DBA_ROUNDS, path_channels=PATH_CHANNELS)
     # Rounded as the cache stores them, so that a score is the same with the cache and without.
@@ -139,13 +153,16 @@ def _cached_summary(references: Sequence[Motion], cache: bytes) -> Summary | Non
 
 
 class MultiDtw:
-    id = "multi-dtw-1"
-    distance_names = (
-        *(f"nearest.{name}" for name in PAIR_NAMES),
-        *(f"average.{name}" for name in PAIR_NAMES),
-        *(f"mean_template.{name}" for name in PAIR_NAMES[:_TO_MEAN]),
-        *(f"{side}.{name}" for side in ("more", "less", "unusual") for name in GLOBAL_NAMES),
-    )
+    def __init__(self, all_distances: bool = False) -> None:
+        """Stored bundles of format 4 have weights for `all_distances`."""
+        self._all_distances = all_distances
+        self.id = "multi-dtw-1" if all_distances else "multi-dtw-2"
+        self.distance_names = _ALL_NAMES if all_distances else DISTANCE_NAMES
+        self._columns = np.array([_ALL_NAMES.index(name) for name in self.distance_names])
+
+    @classmethod
+    def from_bundle(cls, source: MatcherSource) -> Self:
+        return cls(bool(source.settings.get("all_distances")))
 
     def enroll(self, references: Sequence[Motion], cache: bytes | None = None) -> State:
         summary = (_cached_summary(references, cache) if cache else None) or _summarise(references)
@@ -165,6 +182,6 @@ class MultiDtw:
     def compare(self, state: State, probe: Motion) -> Comparison:
         anchor, _, spread, mean, stability = state.summary
         references = state.frames, state.channels, state.starts, state.features
-        return Comparison(
-            *_compare(anchor, spread, mean, stability, *references, probe.frames, probe.seconds, probe.strokes)
-        )
+        of_probe = probe.frames, probe.seconds, probe.strokes
+        distances, nearest = _compare(anchor, spread, mean, stability, *references, *of_probe, self._all_distances)
+        return Comparison(distances[self._columns], nearest)

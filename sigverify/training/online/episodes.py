@@ -7,24 +7,35 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sigverify.core.arrays import Floats32
 from sigverify.core.errors import EvaluationError, QualityError
 from sigverify.core.trajectory import Trajectory
 from sigverify.datasets.subjects import Writer
-from sigverify.online.network_inputs import network_inputs
-from sigverify.online.preprocessing import prepare, timed_motions
+from sigverify.online.conditions import traits_of
+from sigverify.online.preprocessing import Motion, prepare, timed_motions
 from sigverify.synthesis.effects import as_web_capture, duration_of
 
 _MOST_TRIES = 100
 _MOST_SECONDS = 8.0  # Longer signatures are played faster, which bounds the cost of a step.
-_SLOWEST_FORGERY = (1.3, 1.7)  # A slower one is told apart at a glance, and teaches nothing.
 
 
 class Episode(NamedTuple):
-    references: list[Floats32]
-    genuine: list[Floats32]
-    impostors: list[Floats32]
+    references: list[Motion]
+    genuine: list[Motion]
+    impostors: list[Motion]
     """Skilled forgeries, then one signature by someone else."""
+
+
+class Pace(NamedTuple):
+    """How long some forgeries are made to last, as a multiple of the references' duration."""
+
+    share: float
+    shortest: float
+    longest: float
+    exact: bool = False
+    """Otherwise a forgery that is shorter already stays as it is."""
+
+
+_GENUINE_PACE = Pace(0.35, 0.85, 1.15, exact=True)
 
 
 @dataclass(frozen=True)
@@ -34,7 +45,9 @@ class Effects:
     web: float = 0.4
     """Probes at 60 Hz, in whole pixels."""
     no_pressure: float = 0.6
-    at_genuine_speed: float = 0.35
+    no_timing: float = 0.0
+    forger_paces: Sequence[Pace] = (_GENUINE_PACE, Pace(0.65, 1.3, 1.7))
+    """By default none is very slow, since that is told apart at a glance and teaches an encoder nothing."""
     turning: float = 1.0
     distortion: float = 1.0
 
@@ -47,11 +60,19 @@ class _Setting(NamedTuple):
     angle: float
     pace: float
     pressure: bool
+    timed: bool
+
+
+def _as_compared(sample: Trajectory) -> Trajectory | None:
+    """Without a pressure that the pipeline would set aside. None if it is unusable or untimed."""
+    if not (motions := timed_motions([sample])):
+        return None
+    return sample if "pressure" in traits_of(motions[0]).channels else sample.replace(pressure=None)
 
 
 def training_subjects(writers: Iterable[Writer]) -> list[Writer]:
     """Those who have two genuine signatures and a forgery, once all that is unusable or untimed is left out."""
-    usable = (writer.map(lambda sample: sample if timed_motions([sample]) else None) for writer in writers)
+    usable = (writer.map(_as_compared) for writer in writers)
     return [writer for writer in usable if len(writer.genuines) > 1 and writer.forgeries]
 
 
@@ -95,21 +116,23 @@ class Episodes:
         width, slant, pace = rng.normal(0, 0.1 * effects.distortion, 3)
         pace = min(np.exp(pace), _MOST_SECONDS / max(seconds, 0.1))
         pressure = not web and rng.random() >= effects.no_pressure
-        setting = _Setting(np.exp(width), slant, rng.normal(0, 0.1 * effects.turning), pace, pressure)
+        timed = rng.random() >= effects.no_timing
+        setting = _Setting(np.exp(width), slant, rng.normal(0, 0.1 * effects.turning), pace, pressure, timed)
 
-        def probe(sample: Trajectory, speed_up: float = 1.0) -> Floats32:
-            return self._recorded(self._as_web_capture(sample) if web else sample, setting, speed_up, rng)
+        def probe(sample: Trajectory, speed_up: float = 1.0) -> Motion:
+            return self.recorded(self._as_web_capture(sample) if web else sample, setting, speed_up, rng)
 
-        def hurried(sample: Trajectory, always: bool = False) -> Floats32:
-            slowness = duration_of(sample) / max(seconds, 0.1)
-            if always or rng.random() < effects.at_genuine_speed:
-                return probe(sample, slowness / rng.uniform(0.85, 1.15))
-            return probe(sample, max(slowness / rng.uniform(*_SLOWEST_FORGERY), 1.0))
+        def paced(sample: Trajectory, pace: Pace) -> Motion:
+            speed_up = duration_of(sample) / max(seconds, 0.1) / rng.uniform(pace.shortest, pace.longest)
+            return probe(sample, speed_up if pace.exact else max(speed_up, 1.0))
 
+        paces = rng.choice(len(effects.forger_paces), skilled, p=[pace.share for pace in effects.forger_paces])
+        forgeries = zip(_drawn(writer.forgeries, skilled, rng), paces, strict=True)
+        impostors = [paced(sample, effects.forger_paces[choice]) for sample, choice in forgeries]
         return Episode(
-            [self._recorded(sample, setting, 1.0, rng) for sample in enrolled],
+            [self.recorded(sample, setting, 1.0, rng) for sample in enrolled],
             [probe(sample) for sample in _drawn(second, genuine, rng)],
-            [*map(hurried, _drawn(writer.forgeries, skilled, rng)), hurried(_drawn(other.genuines, 1, rng)[0], True)],
+            [*impostors, paced(_drawn(other.genuines, 1, rng)[0], _GENUINE_PACE)],
         )
 
     def _as_web_capture(self, sample: Trajectory) -> Trajectory:
@@ -117,10 +140,7 @@ class Episodes:
             self._on_the_web[id(sample)] = as_web_capture(sample)
         return self._on_the_web[id(sample)]
 
-    def frames_of(self, sample: Trajectory, rng: np.random.Generator) -> Floats32:
-        return prepare(sample).frames
-
-    def _recorded(self, sample: Trajectory, setting: _Setting, speed_up: float, rng: np.random.Generator) -> Floats32:
+    def recorded(self, sample: Trajectory, setting: _Setting, speed_up: float, rng: np.random.Generator) -> Motion:
         """In the episode's setting, and a little off in shape, angle, pace and rhythm."""
         assert sample.t is not None
         width, slant, pace = rng.normal(0, 0.03 * self.effects.distortion, 3)
@@ -131,4 +151,4 @@ class Episodes:
         t = t * setting.pace * np.exp(pace) / max(speed_up, 0.1)
         pressure = sample.pressure if setting.pressure else None
         changed = Trajectory(points.real, points.imag, t, pressure, stroke=sample.stroke)
-        return network_inputs(self.frames_of(changed, rng))
+        return prepare(changed, timed=setting.timed)

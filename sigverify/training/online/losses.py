@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import softplus
 
 from sigverify.online.matchers.learned_dtw import warping_path
+from sigverify.online.network_inputs import network_inputs
 from sigverify.online.pooling import FLOOR
 from sigverify.training.online.episodes import Episode, Episodes
 from sigverify.training.online.networks import outputs_of
@@ -46,7 +47,7 @@ def _ranking_loss(genuine: Tensor, impostor: Tensor, sharpness: float) -> Tensor
 
 
 def _outputs(network: nn.Module, episode: Episode) -> list[Tensor]:
-    return outputs_of(network, [*episode.references, *episode.genuine, *episode.impostors])
+    return outputs_of(network, [network_inputs(motion.frames) for group in episode for motion in group])
 
 
 def triplet_loss(network: nn.Module, episodes: Episodes, rng: np.random.Generator) -> Tensor:

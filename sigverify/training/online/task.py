@@ -1,4 +1,4 @@
-"""The training task for pen signatures: two frame encoders and a Siamese network, beside DTW."""
+"""The training task for pen signatures: two frame encoders, a Siamese network and the residual network, beside DTW."""
 
 import collections
 import functools
@@ -32,13 +32,16 @@ from sigverify.pipeline.registry import MatcherSource
 from sigverify.pipeline.schema import Training
 from sigverify.training.checkpoints import cached
 from sigverify.training.cross_fitting import People, Settings, TrainingTask, digest_of, share_of_steps
-from sigverify.training.online.episodes import Episodes, training_subjects
+from sigverify.training.online import residual
+from sigverify.training.online.episodes import Effects, Episodes, training_subjects
 from sigverify.training.online.losses import pair_loss, triplet_loss
 from sigverify.training.online.networks import NETWORK_NAMES, exported, load_weights, new_network
 from sigverify.training.trainer import Hyperparameters, NetworkTask
 
 SYNTHETIC_SHARE = 0.3
-_STEPS_PER_WRITER, _LEAST_STEPS, _SYNTHETIC_STEPS = 8, 300, 2500
+_STEPS_PER_WRITER, _LEAST_STEPS, _SYNTHETIC_STEPS = 6, 300, 2500
+_RESIDUAL_STEPS_FACTOR, _MOST_RESIDUAL_STEPS = 6, 8000  # Its steps are far shorter than an encoder's.
+_RESIDUAL_SYNTHETIC_SHARE = 0.1
 _EPISODES_PER_SYNTHETIC_WRITER, _MOST_SYNTHETIC_WRITERS = 10, 1000
 _HYPERPARAMETERS = Hyperparameters(
     warm_up_steps=30, final_rate_share=0.2, weight_decay=0.01, max_gradient_norm=1, max_weight=100, averaged_share=0.15
@@ -109,18 +112,21 @@ class OnlineTask(TrainingTask):
         dtw, path = [MatcherSource("dtw")], self.settings.checkpoints / f"trials-dtw-{digest_of(people)}.npz"
         fit_model(self.design, cached(path, lambda: self.trials(dtw, people).to_bytes(), TrialTable.from_bytes), dtw)
 
-    def episodes(self, subjects: list[Writer]) -> Episodes:
-        real = [(subjects, 1 - SYNTHETIC_SHARE)] if subjects else []
-        return Episodes([*real, (self.synthetic.writers, SYNTHETIC_SHARE)])
+    def episodes(self, subjects: list[Writer], synthetic_share: float, effects: Effects | None = None) -> Episodes:
+        real = [(subjects, 1 - synthetic_share)] if subjects else []
+        return Episodes([*real, (self.synthetic.writers, synthetic_share)], effects)
 
     def networks(self, people: People) -> dict[str, NetworkTask]:
-        subjects, tasks = self.subjects_among(people), {}
-        episodes, steps = self.episodes(subjects), share_of_steps(self._steps, subjects)
+        subjects, tasks = self.subjects_among(people), []
+        seed, rate, steps = self.settings.seed, self.settings.learning_rate, share_of_steps(self._steps, subjects)
+        episodes = self.episodes(subjects, SYNTHETIC_SHARE)
         for name in NETWORK_NAMES:
             start = self._start.files[f"{name}.onnx"] if self._start else None
-            task = network_task(name, episodes, steps, self.settings.seed, self.settings.learning_rate, start)
-            tasks[f"{name}.onnx"] = task._replace(name=f"{name}-{digest_of(subjects)}")
-        return tasks
+            tasks.append(network_task(name, episodes, steps, seed, rate, start))
+        episodes = self.episodes(subjects, _RESIDUAL_SYNTHETIC_SHARE, residual.EFFECTS)
+        residual_steps = min(_RESIDUAL_STEPS_FACTOR * steps, _MOST_RESIDUAL_STEPS)
+        tasks.append(residual.residual_task(episodes, residual_steps, seed, rate))
+        return {f"{task.name}.onnx": task._replace(name=f"{task.name}-{digest_of(subjects)}") for task in tasks}
 
     def matchers(self, people: People, networks: Mapping[str, bytes]) -> list[MatcherSource]:
         """Any further matchers of the bundle that it starts from are kept."""
