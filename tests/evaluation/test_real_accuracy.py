@@ -144,4 +144,5 @@ def test_the_default_networks_have_learnt_from_real_forgers(task2):
 
 
 def test_finger_signatures_against_random_impostors(verifier, corpora):
+    # The default bundle has seen these writers, so this catches a broken bundle and is no error rate.
     assert eer_of(trials_of(for_every_fold(verifier), corpora["mobisig"], random_impostors=10), "random") <= 2

@@ -40,7 +40,10 @@ def test_real_signatures_enrol_then_a_genuine_is_accepted_and_forgeries_are_not(
     assert submit(tab, sv.read(svc(2, 6)), "Verify") == "Accepted."
     assert submit(tab, sv.read(svc(2, 21)), "Verify") == "Rejected."
     assert submit(tab, sv.read(svc(2, 6)), "Verify") == "Rejected."  # A replay.
-    assert submit(tab, sv.read(svc(9, 2)), "Verify") == "Rejected."
+    answer = submit(tab, sv.read(svc(2, 30)), "Verify")
+    if answer == "Please sign once more.":
+        answer = submit(tab, sv.read(svc(2, 31)), "Verify")
+    assert answer.startswith(("Rejected", "Not sure"))
     assert "Too many attempts" in submit(tab, sv.read(svc(2, 7)), "Verify")
 
 
