@@ -9,7 +9,7 @@ from sigverify.bundles.bundle import Bundle
 from sigverify.core.differences import Differences
 from sigverify.core.errors import EnrollmentError, PolicyError, TemplateError
 from sigverify.core.policy import Policy, checked_policy
-from sigverify.core.reference import SKETCH_BYTES
+from sigverify.core.reference import is_sketch
 from sigverify.core.result import Result
 from sigverify.core.sample import Sample
 from sigverify.core.template import Template
@@ -73,7 +73,7 @@ class Verifier:
             FormatError: There are more than two signatures.
             PolicyError: The bundle's data cannot support the policy's rates.
         """
-        if not all(isinstance(sketch, bytes) and len(sketch) == SKETCH_BYTES for sketch in seen):
+        if not all(map(is_sketch, seen)):
             raise TemplateError("damaged", "seen takes a list of what sketch gave.")
         probes = visits.probes_of(self._pipeline, sample)
         return visits.verify(self._pipeline, template, probes, checked_policy(policy), seen).result

@@ -12,7 +12,7 @@ from sigverify.core.errors import TemplateError
 from sigverify.core.limits import MAX_TEMPLATE_BYTES
 
 MARK = b"\x89SIGVTPL"
-FORMAT_VERSIONS = (1, 2, 3)
+FORMAT_VERSIONS = (1, 2, 3, 4)
 MIN_KEY_BYTES = 16
 
 _HEADER = struct.Struct("<8sHB")

@@ -11,12 +11,28 @@ from sigverify.core.sample import Sample
 Kind = Literal["signature", "handwriting"]
 SKETCH_POINTS = 128
 SKETCH_BYTES = 4 * SKETCH_POINTS
+"""The size of a sketch, before any steps of a timed signature."""
+SKETCH_STEP_BYTES = 8
+_SKETCH_STEPS = range(8, 1001)
 SCAN_SKETCH_MARK = b"\0\x80\0\x80"
 """Every image's sketch starts with these bytes, and no recording's sketch does."""
 
 
+def is_sketch(value: object) -> bool:
+    """Kernels check no bounds, so nothing else may reach them."""
+    if not isinstance(value, bytes):
+        return False
+    steps, surplus = divmod(len(value) - SKETCH_BYTES, SKETCH_STEP_BYTES)
+    return not surplus and (steps == 0 or (steps in _SKETCH_STEPS and not value.startswith(SCAN_SKETCH_MARK)))
+
+
+def distinct_sketches(sketches: Iterable[bytes], *, of_scans: bool) -> list[bytes]:
+    return [sketch for sketch in dict.fromkeys(sketches) if sketch.startswith(SCAN_SKETCH_MARK) == of_scans]
+
+
 def joined_sketches(sketches: Iterable[bytes], *, of_scans: bool) -> bytes:
-    return b"".join(sketch for sketch in dict.fromkeys(sketches) if sketch.startswith(SCAN_SKETCH_MARK) == of_scans)
+    """Without their steps, so all have one size."""
+    return b"".join(sketch[:SKETCH_BYTES] for sketch in distinct_sketches(sketches, of_scans=of_scans))
 
 
 class Origin(StrEnum):
@@ -38,7 +54,7 @@ class Reference:
     id: str
     sample: Sample
     sketch: bytes = field(repr=False)
-    """Used to recognise copies. For a pen signature, 128 points of the ink as pairs (x, y) of int16 LE."""
+    """Used to recognise copies."""
     origin: Origin
     rating: Rating
     """The template's rating when this reference was added. Removing the reference restores the earlier rating."""

@@ -1,5 +1,7 @@
 """The payload of a stored template: format version 1, or 2 if it holds a scan, or 3 if it holds handwriting.
 
+It is version 4 if any sketch has steps. The index then gives the size of each sketch.
+
     length of the index (u32 LE) | index (JSON) | sketches | caches | channels (zlib)
 
 The references' sketches come first, then the remembered ones. The channels follow for each reference in turn: a
@@ -16,7 +18,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, 
 from sigverify.core.device import Device, DeviceKind
 from sigverify.core.errors import FormatError, TemplateError
 from sigverify.core.limits import MAX_HANDWRITING_REFERENCES, MAX_POINTS, MAX_REMEMBERED, MAX_TEMPLATE_BYTES
-from sigverify.core.reference import SKETCH_BYTES, Kind, Origin, Rating, Reference
+from sigverify.core.reference import SKETCH_BYTES, Kind, Origin, Rating, Reference, is_sketch
 from sigverify.core.result import Reason
 from sigverify.core.sample import Sample
 from sigverify.core.scan import Scan
@@ -32,7 +34,17 @@ class Contents(NamedTuple):
     caches: dict[str, bytes]
 
     @property
+    def sketches(self) -> list[bytes]:
+        return [*(reference.sketch for reference in self.references), *self.remembered]
+
+    @property
+    def has_steps(self) -> bool:
+        return any(len(sketch) > SKETCH_BYTES for sketch in self.sketches)
+
+    @property
     def version(self) -> int:
+        if self.has_steps:
+            return 4
         if self.references[0].kind == "handwriting":
             return 3
         return max(_entry_class(reference.sample).since_version for reference in self.references)
@@ -100,6 +112,7 @@ class _Index(BaseModel):
     remembered: Annotated[int, Field(ge=0, le=MAX_REMEMBERED)]
     caches: dict[str, NonNegativeInt]
     kind: Kind = "signature"
+    sketch_sizes: list[PositiveInt] | None = None
 
     def checked_size(self) -> int:
         if (size := sum(entry.size for entry in self.references)) > _MOST_VALUE_BYTES:
@@ -131,12 +144,12 @@ def encode(contents: Contents) -> bytes:
         remembered=len(remembered),
         caches={name: len(cache) for name, cache in caches.items()},
         kind=references[0].kind,
+        sketch_sizes=list(map(len, contents.sketches)) if contents.has_steps else None,
     )
     index.checked_size()
     text = index.model_dump_json(exclude_defaults=True).encode()
     packed = zlib.compress(b"".join(values))
-    sketches = [reference.sketch for reference in references]
-    return b"".join([len(text).to_bytes(4, "little"), text, *sketches, *remembered, *caches.values(), packed])
+    return b"".join([len(text).to_bytes(4, "little"), text, *contents.sketches, *caches.values(), packed])
 
 
 def _reference(entry: _RecordingEntry | _ScanEntry, sketch: bytes, channels: io.BytesIO, kind: Kind) -> Reference:
@@ -152,12 +165,21 @@ def _exactly(stream: io.BytesIO, size: int) -> bytes:
     return data
 
 
+def _sketches(stream: io.BytesIO, index: _Index) -> tuple[list[bytes], tuple[bytes, ...]]:
+    """The references' and the remembered ones."""
+    references = len(index.references)
+    count = references + index.remembered
+    sketches = [_exactly(stream, size) for size in index.sketch_sizes or [SKETCH_BYTES] * count]
+    if len(sketches) != count or not all(map(is_sketch, sketches)):
+        raise EOFError
+    return sketches[:references], tuple(sketches[references:])
+
+
 def decode(payload: bytes) -> Contents:
     stream = io.BytesIO(payload)
     try:
         index = _Index.model_validate_json(_exactly(stream, int.from_bytes(_exactly(stream, 4), "little")))
-        sketches = [_exactly(stream, SKETCH_BYTES) for _ in index.references]
-        remembered = tuple(_exactly(stream, SKETCH_BYTES) for _ in range(index.remembered))
+        sketches, remembered = _sketches(stream, index)
         caches = {name: _exactly(stream, size) for name, size in index.caches.items()}
         size = index.checked_size()
         channels = io.BytesIO(zlib.decompressobj().decompress(stream.read(), max(size, 1)))

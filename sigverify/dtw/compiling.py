@@ -26,7 +26,7 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 def _digest_of_sources(folder: Path) -> str:
     """A hash of every file that a kernel in `folder` may be built from: its own package, `dtw` and `core`."""
     here = Path(__file__).parent
-    package = folder.parent if folder.name == "matchers" else folder
+    package = folder.parent if folder.name in ("matchers", "replay") else folder
     sources = [path for root in (package, here, here.parent / "core") for path in sorted(root.rglob("*.py"))]
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:8]
 

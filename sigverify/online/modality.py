@@ -5,7 +5,7 @@ from typing import cast
 
 from sigverify.core.differences import Differences
 from sigverify.core.policy import Policy
-from sigverify.core.reference import Rating
+from sigverify.core.reference import SKETCH_BYTES, Rating, Reference
 from sigverify.core.result import Reason
 from sigverify.core.sample import Sample
 from sigverify.core.trajectory import Trajectory
@@ -73,6 +73,9 @@ class OnlineModality(Modality[Motion]):
 
     def preprocess(self, sample: Sample) -> Motion:
         return prepare(cast(Trajectory, sample))
+
+    def is_outdated(self, reference: Reference) -> bool:
+        return len(reference.sketch) <= SKETCH_BYTES and cast(Trajectory, reference.sample).t is not None
 
     def rate(self, references: References[Motion]) -> Rating:
         selection = likeliest_selection(self._traits(references))

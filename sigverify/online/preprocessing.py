@@ -38,6 +38,8 @@ class Motion:
     sample: Trajectory
     frames: Floats32
     """Columns: x, y, pressure, tilt along x, tilt along y, contact. A channel that is left out is 0."""
+    ripple: Floats32
+    """The movement in x and y that is too quick for the frames. Only the replay check reads it."""
     outline: Floats32
     noise: float
     """On the recorded points, in the units of the outline."""
@@ -82,7 +84,7 @@ def _steady_clock(values: Floats) -> Floats:
 @kernel
 def _prepare(
     x: Floats, y: Floats, t: Floats, pressure: Floats, azimuth: Floats, altitude: Floats, stroke: Ints
-) -> tuple[tuple[int, float, float, float, float, float], int, Floats32, Floats32]:
+) -> tuple[tuple[int, float, float, float, float, float], int, Floats32, Floats32, Floats32]:
     nothing = np.empty((0, 2), np.float32)
     ink, n = np.empty(len(x), np.int64), 0
     left, right, top, bottom, hardest = np.inf, -np.inf, np.inf, -np.inf, 1e-300
@@ -93,7 +95,7 @@ def _prepare(
             hardest = max(hardest, pressure[i] if len(pressure) else 0.0)
     size = max(right - left, bottom - top, 0.0)
     if size == 0:
-        return (n, 0.0, 0.0, 0.0, 0.0, 0.0), 0, nothing, nothing
+        return (n, 0.0, 0.0, 0.0, 0.0, 0.0), 0, nothing, nothing, nothing
     values, stamps, labels, strokes = np.empty((n, CONTACT)), np.empty(n), np.empty(n, np.int64), 0
     for k in range(n):
         i = ink[k]
@@ -106,10 +108,10 @@ def _prepare(
     clock, period = repaired_clock(values, stamps, labels) if len(t) else (_steady_clock(values), 0.01)
     measures = (n, size, breadth_of(values), clock[-1], period, noise_of(values))
     if clock[-1] > MAX_SIGNATURE_SECONDS:
-        return measures, strokes, nothing, nothing
+        return measures, strokes, nothing, nothing, nothing
     slopes, period = spline_slopes(clock, values), min(period, _LONGEST_PERIOD)
-    frames = resampled_frames(clock, values, slopes, labels, period)
-    return measures, strokes, frames, ink_outline(clock, values, slopes, labels, period)
+    frames, ripple = resampled_frames(clock, values, slopes, labels, period)
+    return measures, strokes, frames, ripple, ink_outline(clock, values, slopes, labels, period)
 
 
 def _strokes_of(sample: Trajectory) -> Ints:
@@ -136,12 +138,14 @@ def prepare(sample: Trajectory, *, timed: bool = True) -> Motion:
     stroke = _strokes_of(sample)
     estimate = with_lifts_estimated(sample.x, sample.y, t, stroke) if len(t) else None
     t, stroke = estimate or (t, stroke)
-    values, strokes, frames, outline = _prepare(sample.x, sample.y, t, pressure, azimuth, altitude, stroke)
+    values, strokes, frames, ripple, outline = _prepare(sample.x, sample.y, t, pressure, azimuth, altitude, stroke)
     measures = Measures(*values)
     check_quality(measures)
     recorded = {"time": t, "pressure": pressure, "tilt": azimuth}
     channels = frozenset(name for name, series in recorded.items() if len(series))
-    return Motion(sample, frames, outline, measures.noise, measures.seconds, strokes, channels, estimate is not None)
+    return Motion(
+        sample, frames, ripple, outline, measures.noise, measures.seconds, strokes, channels, estimate is not None
+    )
 
 
 def timed_motions(samples: Iterable[Trajectory]) -> list[Motion]:

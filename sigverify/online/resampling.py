@@ -24,7 +24,21 @@ def _low_pass(hertz: float, reach: int) -> Floats:
 
 # Handwriting lies under 12 Hz, and a 30 Hz device still sees all of that.
 _REACH = 40
-_TAPS = _low_pass(12, _REACH)
+_RIPPLE = COLUMNS  # Two spare lanes hold x and y again, and get another filter.
+
+
+def _taps() -> Floats32:
+    """A row of 16 lanes for each tap. The ripple is the acceleration between 18 and 40 Hz."""
+    second_difference = np.zeros(2 * _OVERSAMPLING + 1)
+    second_difference[::_OVERSAMPLING] = 1, -2, 1
+    band = _low_pass(40, _REACH - _OVERSAMPLING) - _low_pass(18, _REACH - _OVERSAMPLING)
+    taps = np.zeros((2 * _REACH + 1, LANES), np.float32)
+    taps[:, :COLUMNS] = _low_pass(12, _REACH)[:, None]
+    taps[:, _RIPPLE : _RIPPLE + 2] = np.convolve(band, second_difference)[:, None]
+    return taps
+
+
+_TAPS = _taps()
 
 
 @inlined
@@ -41,6 +55,7 @@ def _interpolated(
         step, since, until = t[i + 1] - t[i], now - t[i], t[i + 1] - now
         u = since / step
         fine[at + X], fine[at + Y] = point_on_spline(values, slopes, i, step, u)
+        fine[at + _RIPPLE], fine[at + _RIPPLE + 1] = fine[at + X], fine[at + Y]
         for c in range(PRESSURE, CONTACT):
             fine[at + c] = values[i, c] + u * (values[i + 1, c] - values[i, c])
         fine[at + CONTACT] = 1.0
@@ -65,18 +80,25 @@ def _centre_on_ink(frames: Floats32) -> None:
 
 
 @inlined
-def resampled_frames(t: Floats, values: Floats, slopes: Floats, stroke: Ints, period: float) -> Floats32:
-    """Frames with the columns above. `t` rises strictly from 0, and `values` has the columns before CONTACT."""
+def resampled_frames(
+    t: Floats, values: Floats, slopes: Floats, stroke: Ints, period: float
+) -> tuple[Floats32, Floats32]:
+    """Frames with the columns above, and the ripple in x and y that was too quick for them.
+
+    `t` rises strictly from 0, and `values` has the columns before CONTACT.
+    """
     tick = max(1 / FRAME_RATE, t[-1] / (MAX_FRAMES - 1)) / _OVERSAMPLING
     length = max(int(t[-1] / (tick * _OVERSAMPLING) + 1e-6) + 1, 4)
     fine = _interpolated(t, values, slopes, stroke, period, tick, length * _OVERSAMPLING)
     frames, smooth = np.empty((length, COLUMNS), np.float32), aligned_full(any_int(LANES), 0.0)
+    ripple = np.empty((length, 2), np.float32)
     for i in range(length):
         total = splat(0.0)
         for k in range(len(_TAPS)):
-            total = multiply_add(load(fine, (i * _OVERSAMPLING + k) * LANES), splat(_TAPS[k]), total)
+            total = multiply_add(load(fine, (i * _OVERSAMPLING + k) * LANES), load(_TAPS, k * LANES), total)
         store(smooth, 0, total)
         for c in range(COLUMNS):
             frames[i, c] = smooth[c]
+        ripple[i, 0], ripple[i, 1] = smooth[_RIPPLE], smooth[_RIPPLE + 1]
     _centre_on_ink(frames)
-    return frames
+    return frames, ripple

@@ -5,7 +5,7 @@ A warping path is a staircase that can hide a wrong rhythm. Smoothing it gives a
 
 import numpy as np
 
-from sigverify.core.arrays import Floats32
+from sigverify.core.arrays import Floats32, Ints
 from sigverify.dtw.compiling import any_int, inlined, kernel, subroutine
 from sigverify.dtw.lanes import LANES
 from sigverify.online.affine import apply_affine, fit_affine
@@ -68,7 +68,7 @@ def extended_channels(frames: Floats32, channels: Floats32) -> Floats32:
 
 
 @subroutine
-def _smoothed(values: Floats32, reach: int) -> Floats32:
+def smoothed(values: Floats32, reach: int) -> Floats32:
     """A moving mean whose window narrows at the ends, so that they stay where they are."""
     n, out = len(values), np.empty(len(values), np.float32)
     sums = np.empty(n + 1)
@@ -81,14 +81,13 @@ def _smoothed(values: Floats32, reach: int) -> Floats32:
     return out
 
 
-@inlined
-def _matching_frames(probe: Floats32, reference: Floats32) -> Floats32:
-    """For each kept frame of the probe, the mean of the reference's frames that DTW pairs it with."""
-    pairs = align(probe, every_nth(reference, any_int(STRIDE)), np.empty(0, np.float32))[1]
-    out, first = np.empty(len(probe), np.float32), 0
+@subroutine
+def matching_rows(pairs: Ints) -> Floats32:
+    """For each row of a warping path's first series, the mean of the second's rows that it is paired with."""
+    out, first = np.empty(pairs[-1, 0] + 1, np.float32), 0
     for k in range(len(pairs)):
         if k + 1 == len(pairs) or pairs[k + 1, 0] != pairs[k, 0]:
-            out[pairs[k, 0]], first = STRIDE * (pairs[first, 1] + pairs[k, 1]) / 2, k + 1
+            out[pairs[k, 0]], first = (pairs[first, 1] + pairs[k, 1]) / 2, k + 1
     return out
 
 
@@ -108,8 +107,11 @@ def laid_over(
     coarse, unweighted = any_int(_COARSE), np.empty(0, np.float32)
     pairs = align(every_nth(probe_channels, coarse), every_nth(unturned, coarse), unweighted)[1]
     turned = time_functions(frames, angle_along(pairs, every_nth(probe_frames, coarse), every_nth(frames, coarse)))
-    matching = _matching_frames(every_nth(probe_channels, any_int(STRIDE)), turned)
-    supple, stiff = _smoothed(matching, any_int(1)), _smoothed(_smoothed(matching, any_int(5)), any_int(4))
+    stride = any_int(STRIDE)
+    matching = matching_rows(align(every_nth(probe_channels, stride), every_nth(turned, stride), unweighted)[1])
+    for i in range(len(matching)):
+        matching[i] *= STRIDE
+    supple, stiff = smoothed(matching, any_int(1)), smoothed(smoothed(matching, any_int(5)), any_int(4))
     channels, n = extended_channels(frames, turned), len(out)
     places, probe_places = np.empty((n, 2), np.float32), np.empty((n, 2), np.float32)
     for i in range(n):

@@ -42,7 +42,10 @@ def _check_distinct(pipeline: Pipeline, samples: Sequence[Features]) -> None:
             continue
         if ZIGZAG in features.sample.warnings:
             raise EnrollmentError("inconsistent", f"{numbered([position])}: {ZIGZAG} Sign again.", [position])
-        original = next(other for other, sketch in others.items() if replay.is_copy(features, [sketch]))
+        original = next((other for other, sketch in others.items() if replay.is_copy(features, [sketch])), None)
+        if original is None:
+            message = f"{numbered([position])} was made from the others. Write each afresh."
+            raise EnrollmentError("replay", message, [position])
         pair = sorted([position, original])
         raise EnrollmentError("replay", f"{numbered(pair)} are copies of one sample. Write each afresh.", pair)
 

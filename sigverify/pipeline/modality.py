@@ -8,7 +8,7 @@ from sigverify.core.arrays import Floats, Floats32
 from sigverify.core.differences import Differences
 from sigverify.core.errors import FormatError
 from sigverify.core.policy import Policy
-from sigverify.core.reference import Rating
+from sigverify.core.reference import Rating, Reference
 from sigverify.core.result import Condition, Reason
 from sigverify.core.sample import Sample
 from sigverify.pipeline.scoring import Case, Scorer
@@ -117,6 +117,10 @@ class Modality(Protocol[F]):
     def as_reference(self, features: F) -> F:
         """The form in which a template keeps it."""
         return features
+
+    def is_outdated(self, reference: Reference) -> bool:
+        """Whether its stored sketch is coarser than one that would be made now."""
+        return False
 
     def rate(self, references: "References[F]") -> Rating:
         """Also enrols the references as probes will most likely meet them, so that a template caches that."""

@@ -64,9 +64,12 @@ class References(Generic[F]):
 
     @functools.cached_property
     def sketches(self) -> list[bytes]:
-        if self.native:
-            return [reference.sketch for reference in self._references]
-        return [self._modality.replay.sketch_of(features) for features in self.features]
+        return [
+            self._modality.replay.sketch_of(self.features[position])
+            if not self.native or self._modality.is_outdated(reference)
+            else reference.sketch
+            for position, reference in enumerate(self._references)
+        ]
 
     def enrolled(self, key: str, positions: Sequence[int], features: Callable[[], Sequence[F]]) -> Enrolled[F]:
         """The references at `positions`, in the form that `features` gives.

@@ -9,7 +9,7 @@ WEB_RATE = 60
 WEB_PIXELS = 400
 
 
-def _clock(sample: Trajectory) -> Floats:
+def clock_of(sample: Trajectory) -> Floats:
     if sample.t is None:
         raise ValueError("This effect needs a sample with timing.")
     return np.maximum.accumulate(sample.t)
@@ -23,7 +23,7 @@ def size_of(sample: Trajectory) -> float:
 
 def duration_of(sample: Trajectory) -> float:
     """Seconds from the first ink to the last."""
-    return float(np.ptp(_clock(sample)[sample.stroke != IN_AIR]))
+    return float(np.ptp(clock_of(sample)[sample.stroke != IN_AIR]))
 
 
 def without_air_points(sample: Trajectory) -> Trajectory:
@@ -46,14 +46,14 @@ def jittered(sample: Trajectory, share: float, rng: np.random.Generator) -> Traj
 
 def retimed(sample: Trajectory, seconds: float) -> Trajectory:
     """Speed the sample up or slow it down, so that it lasts `seconds`."""
-    t = _clock(sample)
+    t = clock_of(sample)
     return sample.replace(t=(t - t[0]) * seconds / duration_of(sample))
 
 
 def resampled(sample: Trajectory, rate: float) -> Trajectory:
     """Resample as a device would that runs at `rate` Hz and reports no points in the air."""
     ink = without_air_points(sample)
-    t = _clock(ink)
+    t = clock_of(ink)
     ticks = np.arange(t[0], t[-1] + 1e-9, 1 / rate)
     before = np.searchsorted(t, ticks + 1e-9) - 1
     after = np.minimum(before + 1, len(t) - 1)
@@ -79,6 +79,6 @@ def as_web_capture(sample: Trajectory) -> Trajectory:
 def with_instant_lifts(sample: Trajectory) -> Trajectory:
     """Imitate a pad that reports only contact, at a fixed rate: each stroke starts one step after the last."""
     ink = without_air_points(sample)
-    steps = np.diff(_clock(ink))
+    steps = np.diff(clock_of(ink))
     steps[np.diff(ink.stroke) > 0] = np.median(steps)
     return ink.replace(t=np.r_[0, np.cumsum(steps)])

@@ -4,10 +4,10 @@ import numpy as np
 
 from sigverify.core.arrays import Floats, Floats32
 from sigverify.core.reference import SKETCH_POINTS
-from sigverify.dtw.compiling import any_bool, any_int, inlined, subroutine
-from sigverify.dtw.dependent import NO_BAND, Cost, as_columns, as_rows, sweep_kernel
+from sigverify.dtw.compiling import inlined, subroutine
 from sigverify.online.affine import apply_affine, fit_affine, gap_between
 from sigverify.online.outline import POINTS_PER_SKETCH_POINT
+from sigverify.online.replay.aligning import aligned
 
 _LAST = SKETCH_POINTS - 1
 _SEARCH_REACH = 6
@@ -17,7 +17,6 @@ _PROGRESS_WHEN_FAR = 0.15
 _BRISK_STEP = 0.03
 _OUTLIER_GAP = 0.008
 _LEAST_GAP = 0.0005  # Keeps a few lucky points from ruling a geometric mean.
-_sweep = sweep_kernel(2, Cost.EUCLIDEAN)
 
 
 @inlined
@@ -82,8 +81,7 @@ def traced_residuals(sketch: Floats32, outline: Floats32, start: Floats32) -> tu
 
     `start` is the outline's own sketch points, laid roughly over the sketch.
     """
-    rows, columns = as_rows(sketch, np.empty(0, np.float32), any_int(2)), as_columns(start, any_int(2))
-    pairs = _sweep(rows, columns, any_int(SKETCH_POINTS), any_int(NO_BAND), any_bool(True))[1]
+    pairs = aligned(sketch, start)
     places, matched = np.empty(SKETCH_POINTS), np.empty((SKETCH_POINTS, 2), np.float32)
     for k in range(len(pairs)):
         places[pairs[k, 0]] = pairs[k, 1] * POINTS_PER_SKETCH_POINT

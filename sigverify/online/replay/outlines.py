@@ -1,23 +1,18 @@
-"""Telling a copy of a known signature from a fresh one.
+"""Whether a recording retraces the outline of a known one.
 
 A hand never repeats a path exactly. A sample is a copy if, after an affine map, the points of a known
 sketch lie almost on its path, in order. The tolerance is wider if they also keep their timing.
 """
 
-from collections.abc import Iterable
-
 import numpy as np
-from numpy.typing import NDArray
 
 from sigverify.core.arrays import Floats, Floats32
-from sigverify.core.reference import SKETCH_POINTS, joined_sketches
+from sigverify.core.reference import SKETCH_POINTS
 from sigverify.dtw.compiling import inlined, kernel, subroutine
 from sigverify.online.affine import apply_affine, fit_affine, gap_between, mean_gap
 from sigverify.online.outline import POINTS_PER_SKETCH_POINT
-from sigverify.online.preprocessing import Motion
-from sigverify.online.sketch_residuals import timed_residual, traced_residuals
-
-Sketches = NDArray[np.int16]
+from sigverify.online.replay.outline_residuals import timed_residual, traced_residuals
+from sigverify.online.replay.sketches import Words, outline_in
 
 # Each floor is below the residual of the two most alike genuine signatures in the corpora that the docs list.
 _SHAPE_FLOOR = 0.0027
@@ -25,29 +20,7 @@ _SHAPE_TIMES_TEMPO_FLOOR = 0.00027
 _TIMED_FLOOR = 0.008
 _TIMED_FLOOR_IN_NOISE = 0.9
 
-_SKETCH_UNIT = 2048
-_SIZE_IN_DEVIATIONS = 3.7
-_USUAL_ASPECT = 2.0
 _SHORTLISTS = (3, 6)  # How many sketches are traced: the nearest when matched by time, and when matched by length.
-
-
-def sketch_of(motion: Motion) -> bytes:
-    """The outline's every fourth point, centred, in units of the signature's size."""
-    points = motion.outline[::POINTS_PER_SKETCH_POINT].astype(np.float64)
-    points -= points.mean(axis=0)
-    # Height counts too. Scaled by width alone, fresh signatures of a long, flat name would look like copies.
-    across, along = np.sqrt(np.linalg.eigvalsh(np.cov(points.T)).clip(1e-12))
-    size = _SIZE_IN_DEVIATIONS * along * np.sqrt(np.clip(_USUAL_ASPECT * across / along, 0.25, 1))
-    return bytes(np.rint(points * _SKETCH_UNIT / size).clip(-32767, 32767).astype("<i2").tobytes())
-
-
-@subroutine
-def _unpacked(sketches: Sketches, index: int) -> Floats32:
-    points = np.empty((SKETCH_POINTS, 2), np.float32)
-    for i in range(SKETCH_POINTS):
-        for axis in range(2):
-            points[i, axis] = sketches[(index * SKETCH_POINTS + i) * 2 + axis] * np.float32(1 / _SKETCH_UNIT)
-    return points
 
 
 @subroutine
@@ -79,7 +52,7 @@ def _take_least(values: Floats) -> int:
 
 
 @kernel
-def _copies_any(outline: Floats32, noise: float, sketches: Sketches) -> bool:
+def copies_an_outline(outline: Floats32, noise: float, sketches: Words) -> bool:
     count, unweighted = len(sketches) // (2 * SKETCH_POINTS), np.empty(0, np.float32)
     by_time = np.empty((SKETCH_POINTS, 2), np.float32)
     for i in range(SKETCH_POINTS):
@@ -89,13 +62,13 @@ def _copies_any(outline: Floats32, noise: float, sketches: Sketches) -> bool:
     # Two rough fits rank all the sketches, so that only a few are traced.
     rough = (np.empty(count), np.empty(count))
     for index in range(count):
-        sketch = _unpacked(sketches, index)
+        sketch = outline_in(sketches, index)
         for way, (probe, known) in enumerate(((by_time, sketch), (by_length, _by_length(sketch)))):
             rough[way][index] = mean_gap(apply_affine(fit_affine(probe, known, unweighted), probe), known)
     for way in range(2):
         for _ in range(min(count, _SHORTLISTS[way])):
             index = _take_least(rough[way])
-            sketch = _unpacked(sketches, index)
+            sketch = outline_in(sketches, index)
             probe, known = (by_time, sketch) if way == 0 else (by_length, _by_length(sketch))
             fit = fit_affine(probe, known, unweighted)
             laid_over, scale = apply_affine(fit, by_time), np.sqrt(abs(fit[0, 0] * fit[1, 1] - fit[0, 1] * fit[1, 0]))
@@ -106,8 +79,3 @@ def _copies_any(outline: Floats32, noise: float, sketches: Sketches) -> bool:
             if shape < _SHAPE_FLOOR or shape * tempo < _SHAPE_TIMES_TEMPO_FLOOR:
                 return True
     return False
-
-
-def is_copy(motion: Motion, sketches: Iterable[bytes]) -> bool:
-    known = np.frombuffer(joined_sketches(sketches, of_scans=False), "<i2")
-    return _copies_any(motion.outline, motion.noise, known)

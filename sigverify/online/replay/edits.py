@@ -1,0 +1,129 @@
+"""Weighing the signs that a timed recording was edited from known ones."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sigverify.core.arrays import Floats, Floats32
+from sigverify.core.reference import SKETCH_BYTES
+from sigverify.core.trajectory import IN_AIR
+from sigverify.dtw.compiling import any_int, kernel
+from sigverify.online.affine import gap_between
+from sigverify.online.preprocessing import Motion
+from sigverify.online.replay.aligning import aligned, rhythm_of, straightened
+from sigverify.online.replay.averages import most_betweenness, share_left_by_mixing, sideways_gaps
+from sigverify.online.replay.grain import at_half_frames, grain_correlation
+from sigverify.online.replay.sketches import Words, grain_in, outline_in, path_in, step_bytes
+from sigverify.online.resampling import CONTACT, FRAME_RATE
+from sigverify.online.time_maps import matching_rows, smoothed
+
+_SHORTLIST = 10
+_GRAIN_IN_RANKING = 2.0
+_USUAL_INK_FRAMES, _MOST_INK_FRAMES = 200, 400
+# Two fresh signatures correlate about this much by chance, and up to this much if the device smooths them.
+_LEAST_USUAL, _MOST_USUAL = 0.2, 0.5
+# Between the points of a slow device lies no grain, only the movement that all of a person's signatures share.
+_POINTS_PER_SECOND, _ALLOWANCE_FOR_SLOW_DEVICE = (32, 45), (0.4, 0.0)
+_SAME_GRAIN, _SAME_GRAIN_RETIMED, _BETWEEN_TWO, _LEFT_BY_A_MIX = 0.42, 0.48, 0.54, 0.3
+_GRAIN_OF_A_PARENT = 0.6
+
+
+class Evidence(NamedTuple):
+    """Each is 1 at its limit, which lies just beyond the real signatures of the corpora that the docs list."""
+
+    same_grain: float
+    same_grain_retimed: float
+    between_two: float
+    """Of an average that was made after aligning two signatures."""
+    mix_of_two: float
+    """Of an average that was made point for point."""
+
+
+@kernel
+def _coarse_rhythm(steps: Words) -> Floats32:
+    return rhythm_of(path_in(steps, any_int(2)))
+
+
+@kernel
+def _rough_likeness(coarse_rhythm: Floats32, grain: Floats32, steps: Words) -> float:
+    """High for the original of a copy by its grain, and for the parents of an average by their rhythm."""
+    known, log_gaps = _coarse_rhythm(steps), 0.0
+    pairs = aligned(coarse_rhythm, known)
+    for k in range(len(pairs)):
+        log_gaps += np.log(gap_between(coarse_rhythm, pairs[k, 0], known, pairs[k, 1]) + np.float32(0.1))
+    line = straightened(matching_rows(pairs), len(grain) // 2, any_int(2))
+    return _GRAIN_IN_RANKING * grain_correlation(grain, at_half_frames(grain_in(steps)), line) - log_gaps / len(pairs)
+
+
+@kernel
+def _unpacked(steps: Words) -> tuple[Floats32, Floats32, Floats32]:
+    path = path_in(steps, any_int(1))
+    return path, rhythm_of(path), grain_in(steps)
+
+
+@kernel
+def _compared(
+    path: Floats32, rhythm: Floats32, grain: Floats32, steps: Words
+) -> tuple[float, float, Floats32, Floats32]:
+    """The grain's correlation at an even pace and at a changing one, the sideways gaps, and the known path."""
+    known_path, known_rhythm, known_grain = _unpacked(steps)
+    time_map, finer = matching_rows(aligned(rhythm, known_rhythm)), at_half_frames(known_grain)
+    return (
+        grain_correlation(grain, finer, straightened(time_map, len(time_map), any_int(1))),
+        grain_correlation(grain, finer, smoothed(smoothed(time_map, any_int(5)), any_int(5))),
+        sideways_gaps(path, known_path, time_map),
+        known_path,
+    )
+
+
+def _steps_in(sketch: bytes) -> Words:
+    return np.frombuffer(sketch, "<i2", offset=SKETCH_BYTES)
+
+
+def _shortlist(steps: Words, grain: Floats32, sketches: Sequence[bytes]) -> Sequence[bytes]:
+    if len(sketches) <= _SHORTLIST:
+        return sketches
+    rhythm = _coarse_rhythm(steps)
+    return sorted(sketches, key=lambda sketch: -_rough_likeness(rhythm, grain, _steps_in(sketch)))[:_SHORTLIST]
+
+
+def _recorded_points(motion: Motion) -> Floats32:
+    """The ink's points as the device gave them, at unit size."""
+    sample = motion.sample
+    points: Floats = np.stack([sample.x, sample.y], axis=1)[sample.stroke != IN_AIR]
+    points -= points[0]
+    return np.asarray(points / np.abs(points).max(), np.float32)
+
+
+def evidence_of_edits(motion: Motion, sketches: Sequence[bytes]) -> Evidence:
+    """Every sketch must have steps."""
+    steps, points = np.frombuffer(step_bytes(motion), "<i2"), _recorded_points(motion)
+    path, rhythm, grain = _unpacked(steps)
+    shortlist = _shortlist(steps, grain, sketches)
+    even, retimed, gaps, paths = zip(
+        *(_compared(path, rhythm, grain, _steps_in(sketch)) for sketch in shortlist), strict=True
+    )
+    outlines = [outline_in(np.frombuffer(sketch, "<i2"), 0) for sketch in shortlist]
+    share_left = min(share_left_by_mixing(path, paths), share_left_by_mixing(points, outlines))
+
+    ink_frames = max(int(np.count_nonzero(motion.frames[:, CONTACT] > 0.5)), 1)
+    rate = len(points) * FRAME_RATE / ink_frames
+    allowance = float(np.interp(rate, _POINTS_PER_SECOND, _ALLOWANCE_FOR_SLOW_DEVICE))
+    # The upper bound also keeps earlier copies among the sketches from making a copy look usual.
+    usual = min(max(statistics.median_low(even), _LEAST_USUAL), _MOST_USUAL)
+    # A brief signature agrees more often by chance.
+    weight = (min(np.count_nonzero(grain.any(axis=1)), _MOST_INK_FRAMES) / _USUAL_INK_FRAMES) ** 0.3
+    even_excess, retimed_excess = (
+        weight * (math.atanh(min(max(correlations), 0.99)) - math.atanh(usual) - allowance)
+        for correlations in (even, retimed)
+    )
+    between = min(weight, 1) * most_betweenness(np.array(gaps), grain) + _GRAIN_OF_A_PARENT * max(even_excess, 0)
+    return Evidence(
+        same_grain=even_excess / _SAME_GRAIN,
+        same_grain_retimed=retimed_excess / _SAME_GRAIN_RETIMED,
+        between_two=between / _BETWEEN_TWO,
+        mix_of_two=min(weight, 1) * math.log(share_left, _LEFT_BY_A_MIX),
+    )
