@@ -28,27 +28,41 @@ def rows_of(enrolment, case, label, probes):
         yield [case, label, outcome.score, outcome.decision.value, after_visit.value]
 
 
-def rows_with_update(verifier, split):
-    """Honest visits and forgers' visits take turns, and every accepted one goes to `update`."""
+def visited(verifier, template, probes, position):
+    """The signatures of a visit that begins with this probe, its first result and its last."""
+    signatures = [probes[position]]
+    first = last = verifier.verify(template, signatures)
+    if first.next_step == "sign_again":
+        signatures.append(probes[(position + 1) % len(probes)])
+        last = verifier.verify(template, signatures)
+    return signatures, first, last
+
+
+def rows_with_update(verifier, split, case):
+    """The genuine signatures come in the order of writing, and the forgeries are spread among them."""
     try:
         template = verifier.enroll(split.references)
     except sv.EnrollmentError:
-        yield from (["update", "genuine", 0.0, "reject", "reject"] for _ in split.genuine[1::2])
+        yield from ([case, "genuine", 0.0, "reject", "reject"] for _ in split.genuine)
         return
-    visits = [
-        ((position + 1) / len(probes), label, probes[position : position + 2])
-        for label, probes in (("skilled", split.skilled), ("genuine", split.genuine))
-        for position in range(0, len(probes) - 1, 2)
+    starts = [
+        ((position + 0.5) / len(probes), label, probes, position)
+        for label, probes in (("genuine", split.genuine), ("skilled", split.skilled))
+        for position in range(len(probes))
     ]
-    for _, label, (first, second) in sorted(visits, key=lambda visit: visit[0]):
-        signatures = [first]
-        result = first_result = verifier.verify(template, signatures)
-        if result.next_step == "sign_again":
-            signatures.append(second)
-            result = verifier.verify(template, signatures)
-        if result.decision == "accept":
-            template = verifier.update(template, signatures).template
-        yield ["update", label, result.score, first_result.decision.value, result.decision.value]
+    used = set()
+    for _, label, probes, position in sorted(starts, key=lambda start: start[0]):
+        if id(probes[position]) in used:
+            continue
+        signatures, first, last = visited(verifier, template, probes, position)
+        if used.intersection(map(id, signatures)):
+            continue  # No fresh signature was left for a second.
+        yield [case, label, last.score, first.decision.value, last.decision.value]
+        is_attested = case == "attested" and label == "genuine" and last.decision == "review"
+        if last.decision == "accept" or is_attested:
+            template = verifier.update(template, signatures, attested_by="teller" if is_attested else None).template
+        if last.decision == "accept" or label == "genuine":
+            used.update(map(id, signatures))
 
 
 def trials_of(bundle, writer, impostors):
@@ -61,7 +75,8 @@ def trials_of(bundle, writer, impostors):
             if count == 5 and split.skilled:
                 for speed in SPEEDS:
                     rows += rows_of(enrolment, f"{speed}", "skilled", with_forgeries_retimed(split, speed).skilled)
-                rows += rows_with_update(engine.verifier, split)
+                for case in ("update", "attested"):
+                    rows += rows_with_update(engine.verifier, split, case)
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
@@ -86,7 +101,12 @@ def figures_of(trials):
         "Forgers' visits, at their best speed": max(share(f"{speed}", "skilled") for speed in SPEEDS),
         **{
             f"{visitor} visits, {name}": share(case, label)
-            for case, name in ((3, "3 references"), (1, "1 reference"), ("update", "with update"))
+            for case, name in (
+                (3, "3 references"),
+                (1, "1 reference"),
+                ("update", "with update"),
+                ("attested", "with reviews attested too"),
+            )
             for label, visitor in (("genuine", "Honest"), ("skilled", "Forgers'"))
         },
     }

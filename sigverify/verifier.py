@@ -105,8 +105,8 @@ class Verifier:
 
     def differences(self, template: Template, sample: Sample) -> Differences:
         """Where `sample` differs from the reference that it is most like. `sigverify.render` can draw that."""
-        route = self._pipeline.route(template, self._pipeline.preprocess_probe(sample))
-        return self._pipeline.assess(route, Policy()).differences()
+        probe = self._pipeline.preprocess_probe(sample)
+        return self._pipeline.compare(template, probe, Policy()).assessment.differences()
 
 
 def pipeline_of(verifier: Verifier) -> Pipeline:

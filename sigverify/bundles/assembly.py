@@ -10,6 +10,7 @@ from sigverify.core.limits import MAX_HANDWRITING_REFERENCES, MAX_REFERENCES
 from sigverify.core.result import Condition
 from sigverify.core.sample import Sample
 from sigverify.core.scan import Scan
+from sigverify.online.conditions import SCAN_STRENGTH, STRENGTH, kind_of
 from sigverify.pipeline.combined import Combined
 from sigverify.pipeline.comparator import Comparator
 from sigverify.pipeline.pipeline import Pipeline, TemplateKind
@@ -22,10 +23,7 @@ _MODALITY_CLASSES = {ONLINE: "OnlineModality", OFFLINE: "OfflineModality", HANDW
 
 
 def _signature_strength(sample: Sample) -> int:
-    """Timed recordings are the strongest, then scans, then recordings without timing."""
-    if isinstance(sample, Scan):
-        return 1
-    return 0 if sample.t is None else 2
+    return SCAN_STRENGTH if isinstance(sample, Scan) else STRENGTH[kind_of(sample)]
 
 
 KINDS = {

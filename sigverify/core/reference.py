@@ -9,6 +9,8 @@ from sigverify.core.result import Reason
 from sigverify.core.sample import Sample
 
 Kind = Literal["signature", "handwriting"]
+ENOUGH_REFERENCES = 3
+"""A stronger kind of reference, or a richer set of channels, counts once a template has so many."""
 SKETCH_POINTS = 128
 SKETCH_BYTES = 4 * SKETCH_POINTS
 """The size of a sketch, before any steps of a timed signature."""

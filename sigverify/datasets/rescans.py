@@ -13,7 +13,7 @@ from sigverify.jobs.workers import Workers
 
 with needing_extra("A corpus of scans", "scan"):
     from sigverify.offline.preprocessing import ink_of
-    from sigverify.offline.replay import residuals, sketch_of
+    from sigverify.offline.replay import sketch_of, upright_residuals
 
 _COPY_THRESHOLD = 1.15  # Well under the replay guard's floor, so that the guard's own mistakes are still counted.
 
@@ -24,7 +24,7 @@ def _originals(stored: list[bytes]) -> dict[int, int]:
     for position, data in enumerate(stored):
         with contextlib.suppress(QualityError):
             ink = ink_of(unpacked(data))
-            distances = residuals(ink.frame, b"".join(sketches.values()))
+            distances = upright_residuals(ink, b"".join(sketches.values()))
             if (distances < _COPY_THRESHOLD).any():
                 originals[position] = list(sketches)[distances.argmin()]
             else:

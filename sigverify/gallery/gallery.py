@@ -179,7 +179,8 @@ class Gallery:
         candidates = []
         for id, blob in blobs.items():
             if blob is not None:  # Another program may have removed it from the file.
-                result, assessment, _ = self._pipeline.verify(self._opened(id, blob), probe, policy)
+                # The rates for a search among many were measured with one try for each.
+                result, assessment, *_ = self._pipeline.verify(self._opened(id, blob), probe, policy, may_turn=False)
                 candidates.append(candidate_of(id, result, assessment, policy.false_accept_rate, searched))
         return sorted(candidates, key=lambda pair: (-pair[0].score, pair[0].id))
 

@@ -49,9 +49,8 @@ def _warped(mask: Any, to_frame: Floats) -> Any:
     )
 
 
-def framed(mask: Pixels) -> Framed:
-    points = np.column_stack(np.divmod(np.flatnonzero(skeleton_of(mask).view(bool)), mask.shape[1])[::-1]).astype(float)
-    _check_signature(points, cv2.countNonZero(mask))
+def frame_for(points: Floats) -> tuple[Floats, float]:
+    """The `to_frame` and the `aspect` of a signature with these points."""
     centre, spread = points.mean(axis=0), np.cov(points.T)
     # The regression slope, since the principal axis is unstable for a signature that is as tall as it is wide.
     angle = np.arctan2(spread[0, 1], spread[0, 0])
@@ -59,9 +58,14 @@ def framed(mask: Pixels) -> Framed:
     deviations = np.sqrt(np.diag(level @ spread @ level.T))
     linear = ([WIDTH, HEIGHT] / (_DEVIATIONS * deviations))[:, None] * level
     to_frame = np.column_stack([linear, [(WIDTH - 1) / 2, (HEIGHT - 1) / 2] - linear @ centre])
+    return to_frame, float(np.log(deviations[0] / deviations[1]))
+
+
+def framed(mask: Pixels) -> Framed:
+    points = np.column_stack(np.divmod(np.flatnonzero(skeleton_of(mask).view(bool)), mask.shape[1])[::-1]).astype(float)
+    _check_signature(points, cv2.countNonZero(mask))
+    to_frame, aspect = frame_for(points)
     # Once blurred, a wider stroke is mostly a darker one, so dividing by the width takes the pen away.
-    stroke_width = np.sqrt(np.linalg.det(linear)) * cv2.countNonZero(mask) / len(points)
+    stroke_width = np.sqrt(np.linalg.det(to_frame[:, :2])) * cv2.countNonZero(mask) / len(points)
     picture = cv2.GaussianBlur(_warped(mask, to_frame), (0, 0), 0.6) * np.float32(1.3 / stroke_width)
-    return Framed(
-        cv2.convertScaleAbs(picture, alpha=255), points, to_frame, float(np.log(deviations[0] / deviations[1]))
-    )
+    return Framed(cv2.convertScaleAbs(picture, alpha=255), points, to_frame, aspect)

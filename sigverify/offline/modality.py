@@ -7,7 +7,7 @@ from sigverify.core.differences import Differences
 from sigverify.core.reference import Rating
 from sigverify.core.result import Condition, Reason
 from sigverify.core.sample import Sample
-from sigverify.offline import explanations, replay
+from sigverify.offline import explanations, orientation, replay
 from sigverify.offline.matchers.cnn import CnnMatcher, Pair, State, embedding_of
 from sigverify.offline.preprocessing import Ink, ink_of
 from sigverify.offline.reference_quality import Guards, OfflineQuality
@@ -58,6 +58,10 @@ class OfflineModality(Modality[Ink]):
 
     def is_as_rich(self, references: References[Ink], probe: Ink) -> bool:
         return references.native and not probe.is_drawn
+
+    def turns_to_try(self, references: References[Ink], match: Match[Ink]) -> list[int]:
+        aspects = [grid.aspect for grid in cnn_state(match.pairing.references).references]
+        return orientation.turns_to_try(match.pairing.probe, replay.points_in(b"".join(references.sketches)), aspects)
 
     def _nearest_pair(self, match: Match[Ink]) -> Pair:
         return self._cnn.pair_of(match.pairing.probe, cnn_state(match.pairing.references).references[match.nearest])

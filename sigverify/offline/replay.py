@@ -5,20 +5,19 @@ the middle of its strokes.
 """
 
 from collections.abc import Iterable
-from typing import Any
 
-import cv2
 import numpy as np
 
 from sigverify.core.arrays import Floats, Floats32
 from sigverify.core.reference import SCAN_SKETCH_MARK, SKETCH_POINTS, joined_sketches
 from sigverify.dtw.compiling import kernel
-from sigverify.offline.framing import HEIGHT, WIDTH, Framed
+from sigverify.offline.framing import Framed
+from sigverify.offline.orientation import FINER, views_of
 from sigverify.offline.preprocessing import Ink
 
 _FLOOR = 1.6  # In pixels of the finer frame. Fresh signatures lie about 3 apart, and copies under 1.
 _FLOOR_IF_COARSE, _COARSE_PIXELS = 1.8, (1.3, 1.9)  # Where an image's own pixels are this large, a copy strays more.
-_FINER, _SKETCH_UNIT = 2, 16
+_SKETCH_UNIT = 16
 _FARTHEST = 6.0
 _ROUNDS, _ROUNDS_OF_GRACE = 14, 5
 
@@ -82,21 +81,20 @@ def _residuals(gaps: Floats32, sketches: Floats) -> Floats:
     return mean_gaps
 
 
-def _gaps(frame: Framed) -> Any:
-    """How far each pixel of a finer frame is from the middle of a stroke."""
-    columns, rows = np.rint(_FINER * _in_frame(frame)).astype(int).T
-    inside = (columns >= 0) & (columns < _FINER * WIDTH) & (rows >= 0) & (rows < _FINER * HEIGHT)
-    paper = np.ones((_FINER * HEIGHT, _FINER * WIDTH), np.uint8)
-    paper[rows[inside], columns[inside]] = 0
-    return cv2.distanceTransform(paper, cv2.DIST_L2, 3)
+def points_in(sketches: bytes) -> Floats:
+    """For each sketch, its points in the pixels of a `View`."""
+    return np.asarray(np.frombuffer(sketches, "<i2").reshape(-1, SKETCH_POINTS, 2)[:, 1:] * (FINER / _SKETCH_UNIT))
 
 
-def residuals(frame: Framed, sketches: bytes) -> Floats:
-    points = np.frombuffer(sketches, "<i2").reshape(-1, SKETCH_POINTS, 2)[:, 1:] * (_FINER / _SKETCH_UNIT)
-    return _residuals(_gaps(frame), points)
+def upright_residuals(ink: Ink, sketches: bytes) -> Floats:
+    return _residuals(views_of(ink)[0].gaps, points_in(sketches))
 
 
 def is_copy(ink: Ink, sketches: Iterable[bytes]) -> bool:
-    pixel_size = _FINER * ink.enlargement * np.sqrt(np.linalg.det(ink.frame.to_frame[:, :2]))
-    floor = np.interp(pixel_size, _COARSE_PIXELS, (_FLOOR, _FLOOR_IF_COARSE))
-    return bool((residuals(ink.frame, joined_sketches(sketches, of_scans=True)) < floor).any())
+    """In any orientation, since a turned signature may be accepted."""
+    points = points_in(joined_sketches(sketches, of_scans=True))
+    for view in views_of(ink):
+        floor = np.interp(view.pixel_size, _COARSE_PIXELS, (_FLOOR, _FLOOR_IF_COARSE))
+        if (_residuals(view.gaps, points) < floor).any():
+            return True
+    return False

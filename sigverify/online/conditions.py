@@ -1,10 +1,13 @@
 """Which references a probe is scored against, on which channels, and under which condition."""
 
 import functools
+from collections import Counter
 from enum import StrEnum
 from typing import NamedTuple
 
+from sigverify.core.reference import ENOUGH_REFERENCES
 from sigverify.core.result import Condition
+from sigverify.core.trajectory import Trajectory
 from sigverify.online.preprocessing import Motion
 from sigverify.pipeline.schema import Channels
 
@@ -16,7 +19,6 @@ CHANNEL_SETS = (SHAPE, TIME, PRESSURE, TILT)
 """The sets that are calibrated. Each holds the one before it."""
 
 _CHANNEL_ORDER: Channels = ("time", "pressure", "tilt")
-ENOUGH_REFERENCES = 3
 
 
 class Kind(StrEnum):
@@ -29,7 +31,8 @@ class Kind(StrEnum):
     UNTIMED = "untimed"
 
 
-_STRENGTH = {Kind.PEN: 2, Kind.FINGER: 1, Kind.MOUSE: 1, Kind.UNKNOWN: 1, Kind.UNTIMED: 0}
+STRENGTH = {Kind.PEN: 3, Kind.FINGER: 2, Kind.MOUSE: 2, Kind.UNKNOWN: 2, Kind.UNTIMED: 0}
+SCAN_STRENGTH = 1
 
 
 class Traits(NamedTuple):
@@ -44,7 +47,7 @@ class Selection(NamedTuple):
     setting: str
     """The condition; or for a mismatch, which kinds meet, such as "pen>finger"."""
     weaker_kind: bool
-    """Whether the template holds a stronger kind of reference than those chosen."""
+    """Whether the template holds enough references of a stronger kind than those chosen."""
     pressure_withheld: bool
     """Whether those references have pressure that the probe lacks."""
     enrolled_on: Condition | None
@@ -55,39 +58,49 @@ def in_order(channels: frozenset[str]) -> Channels:
     return tuple(name for name in _CHANNEL_ORDER if name in channels)
 
 
+def kind_of(sample: Trajectory) -> Kind:
+    if sample.t is None:
+        return Kind.UNTIMED
+    if sample.device is not None:
+        return Kind(sample.device.kind)
+    return Kind.UNKNOWN if sample.azimuth is None and sample.altitude is None else Kind.PEN
+
+
 def traits_of(motion: Motion, usable_channels: frozenset[str] = TILT) -> Traits:
-    sample = motion.sample
     if not motion.channels:
         return Traits(Kind.UNTIMED, SHAPE)
-    if sample.device is not None:
-        kind = Kind(sample.device.kind)
-    else:
-        kind = Kind.UNKNOWN if sample.azimuth is None and sample.altitude is None else Kind.PEN
+    kind = kind_of(motion.sample)
     # What a touch screen calls pressure is contact area, and no forgeries exist to calibrate it on.
     if "pressure" not in motion.channels or kind in (Kind.FINGER, Kind.MOUSE):
         return Traits(kind, TIME & usable_channels)
     return Traits(kind, motion.channels & usable_channels)
 
 
-def _kinds_to_use(held: set[Kind], probe: Kind) -> tuple[Condition, set[Kind]]:
-    strongest = min(held, key=list(Kind).index)
-    if Kind.UNTIMED in (probe, strongest):
-        return Condition.UNTIMED, {Kind.UNTIMED} if Kind.UNTIMED in held else {strongest}
+def _leading(held: Counter[Kind]) -> Kind:
+    """The strongest timed kind, preferring those with enough references."""
+    return min(held, key=lambda kind: (kind is Kind.UNTIMED, held[kind] < ENOUGH_REFERENCES, list(Kind).index(kind)))
+
+
+def _kinds_to_use(held: Counter[Kind], probe: Kind) -> tuple[Condition, set[Kind]]:
+    leading = _leading(held)
+    if Kind.UNTIMED in (probe, leading):
+        return Condition.UNTIMED, {Kind.UNTIMED} if Kind.UNTIMED in held else {leading}
     if probe is Kind.UNKNOWN:
-        return Condition.DEVICE_UNKNOWN, {strongest, Kind.UNKNOWN}
+        return Condition.DEVICE_UNKNOWN, {leading, Kind.UNKNOWN}
     if probe in held:
         return Condition(probe), {probe}
     if Kind.UNKNOWN in held:
         return Condition.DEVICE_UNKNOWN, {Kind.UNKNOWN}
-    return Condition.DEVICE_MISMATCH, {strongest}
+    return Condition.DEVICE_MISMATCH, {leading}
 
 
 @functools.lru_cache(maxsize=1024)
 def select(references: tuple[Traits, ...], probe: Traits) -> Selection:
-    held = {reference.kind for reference in references}
+    held = Counter(reference.kind for reference in references)
     condition, kinds = _kinds_to_use(held, probe.kind)
     chosen = [i for i, reference in enumerate(references) if reference.kind in kinds]
-    weaker = max(_STRENGTH[kind] for kind in held) > max(_STRENGTH[kind] for kind in kinds & held)
+    strength = max(STRENGTH[references[i].kind] for i in chosen)
+    weaker = any(STRENGTH[kind] > strength and count >= ENOUGH_REFERENCES for kind, count in held.items())
     # One poorer reference must not cost the others their channels, so take the richest set that enough share.
     for channels in reversed(CHANNEL_SETS):
         sharing = tuple(i for i in chosen if channels <= references[i].channels)
@@ -101,6 +114,7 @@ def select(references: tuple[Traits, ...], probe: Traits) -> Selection:
 
 
 def likeliest_selection(references: tuple[Traits, ...]) -> Selection:
-    """The selection for a probe like the template's best reference."""
-    best = min(references, key=lambda traits: (list(Kind).index(traits.kind), -len(traits.channels)))
-    return select(references, best)
+    """The selection for a probe like the richest reference of the template's leading kind."""
+    leading = _leading(Counter(traits.kind for traits in references))
+    alike = (traits for traits in references if traits.kind is leading)
+    return select(references, max(alike, key=lambda traits: len(traits.channels)))

@@ -9,7 +9,7 @@ from sigverify.core.reference import SKETCH_BYTES, Rating, Reference
 from sigverify.core.result import Reason
 from sigverify.core.sample import Sample
 from sigverify.core.trajectory import Trajectory
-from sigverify.online import explanations, replay
+from sigverify.online import explanations, orientation, replay
 from sigverify.online.conditions import (
     SHAPE,
     TILT,
@@ -109,6 +109,9 @@ class OnlineModality(Modality[Motion]):
     def circumstances(self, match: Match[Motion], scorer: Scorer, policy: Policy) -> list[Reason]:
         motions = match.pairing.probe, *match.pairing.references.features
         return [_LIFTS_ESTIMATED] if any(motion.lifts_estimated for motion in motions) else []
+
+    def turns_to_try(self, references: References[Motion], match: Match[Motion]) -> list[int]:
+        return orientation.turns_to_try(match.pairing.references.features[-1], match.pairing.probe)
 
     def explain(self, match: Match[Motion]) -> list[Reason]:
         enrolled = match.pairing.references

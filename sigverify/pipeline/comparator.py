@@ -34,10 +34,30 @@ class Assessment(NamedTuple):
     explain: Callable[[], Sequence[Reason]]
     differences: Callable[[], Differences]
     random_impostors: Callable[[], Curve]
+    turns_to_try: Callable[[], Sequence[int]]
+    accept_if_named: float | None = None
+    """The accept threshold that would apply if the policy named the condition."""
 
     @property
     def decision(self) -> Decision:
         return self.thresholds.decide(self.score)
+
+    @property
+    def is_match(self) -> bool:
+        """Whether it is close enough to accept, even if the policy does not accept such a comparison."""
+        accept = self.accept_if_named if self.thresholds.accept is None else self.thresholds.accept
+        return accept is not None and self.score >= accept
+
+    def stricter_by(self, margin: float, why: Reason) -> "Assessment":
+        accept, if_named = (
+            None if threshold is None else threshold + self.gain * margin
+            for threshold in (self.thresholds.accept, self.accept_if_named)
+        )
+        return self._replace(
+            thresholds=Thresholds(accept, self.thresholds.reject),
+            accept_if_named=if_named,
+            circumstances=[why, *self.circumstances],
+        )
 
 
 def _thresholds(scorer: Scorer, offset: float) -> Thresholds:
@@ -62,15 +82,16 @@ class Comparator(NamedTuple):
     def assess(self, references: References[Features], probe: Features, policy: Policy) -> Assessment:
         """A probe's device is the client's own claim, so making the claim must never give a better outcome."""
         match = self.match(references, probe)
-        claimed = self._assessment(match, policy)
+        claimed = self._assessment(references, match, policy)
         if match.pairing.unclaimed is None:
             return claimed
-        unclaimed = self._assessment(self.match(references, match.pairing.unclaimed), policy)
-        if not unclaimed.decision.is_worse_than(claimed.decision):
+        unclaimed = self._assessment(references, self.match(references, match.pairing.unclaimed), policy)
+        if not unclaimed.decision.is_worse_than(claimed.decision) and (unclaimed.is_match or not claimed.is_match):
             return claimed
         accept = None if claimed.thresholds.accept is None else unclaimed.thresholds.accept
         return unclaimed._replace(
             thresholds=Thresholds(accept, unclaimed.thresholds.reject),
+            accept_if_named=None if claimed.accept_if_named is None else unclaimed.thresholds.accept,
             condition=claimed.condition,
             weaker_kind=claimed.weaker_kind,
             circumstances=[reason for reason in claimed.circumstances if reason != match.pairing.withheld],
@@ -111,13 +132,16 @@ class Comparator(NamedTuple):
             circumstances.append(reasons.WEAK_TEMPLATE)
         return circumstances
 
-    def _assessment(self, match: Match[Features], policy: Policy) -> Assessment:
+    def _assessment(self, references: References[Features], match: Match[Features], policy: Policy) -> Assessment:
         pairing = match.pairing
         scorer = self.scoring.scorer(pairing.case, policy)
         score = float(scorer.score(match.distances))
         if not math.isfinite(score):
             raise ModelError("not_finite", "The matcher gave no finite score for this sample.")
-        visit_bonus = self.scoring.model.visit_bonus
+        visit_bonus, accept_if_named = self.scoring.model.visit_bonus, None
+        if scorer.accept is None and pairing.condition is Condition.DEVICE_MISMATCH:
+            naming = policy.model_copy(update={"accept_conditions": frozenset({Condition.DEVICE_MISMATCH})})
+            accept_if_named = self._thresholds(match, self.scoring.scorer(pairing.case, naming), score, naming).accept
         return Assessment(
             score=score,
             thresholds=self._thresholds(match, scorer, score, policy),
@@ -131,4 +155,6 @@ class Comparator(NamedTuple):
             explain=lambda: self.modality.explain(match),
             differences=lambda: self.modality.differences(match),
             random_impostors=scorer.random_impostors,
+            turns_to_try=lambda: self.modality.turns_to_try(references, match),
+            accept_if_named=accept_if_named,
         )

@@ -87,7 +87,7 @@ def unrated_template(pipeline: Pipeline, samples: Sequence[Features]) -> Templat
 def rated(
     pipeline: Pipeline, template: Template, features: Sequence[Features] | None = None
 ) -> tuple[Rating, Template]:
-    """The rating of the template's strongest kind of reference, and the template with this pipeline's caches."""
+    """The rating of the template's leading kind of reference, and the template with this pipeline's caches."""
     samples, fresh = pipeline.samples_in(template), replace(template, caches={})
     ratings, caches = {}, {}
     for modality in pipeline.positions_by_modality(samples):
@@ -95,8 +95,7 @@ def rated(
         references = pipeline.references(fresh, modality, comparator, features)
         ratings[modality] = comparator.modality.rate(references)
         caches.update(references.caches())
-    strongest = max(samples, key=pipeline.kind.strength_of)
-    return ratings[pipeline.kind.modality_of(strongest)], replace(template, caches=caches)
+    return ratings[pipeline.kind.modality_of(pipeline.leading_sample(samples))], replace(template, caches=caches)
 
 
 def as_reference(pipeline: Pipeline, features: Features) -> Features:

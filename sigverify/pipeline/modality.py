@@ -64,7 +64,7 @@ class Pairing(Generic[F]):
     condition: Condition
     case: Case
     weaker_kind: bool = False
-    """Whether the template also holds a stronger kind of reference than these."""
+    """Whether the template also holds enough references of a stronger kind than these."""
     may_accept: bool = True
     no_looser_than: Case | None = None
     """If the probe names another device than the references do: the case had it named theirs."""
@@ -132,6 +132,10 @@ class Modality(Protocol[F]):
 
     def circumstances(self, match: Match[F], scorer: Scorer, policy: Policy) -> Sequence[Reason]:
         """What a reader of the result should know, whatever the decision."""
+        return ()
+
+    def turns_to_try(self, references: "References[F]", match: Match[F]) -> Sequence[int]:
+        """Numbers of clockwise quarter turns after which, at a quick look, the probe may match better."""
         return ()
 
     def explain(self, match: Match[F]) -> Sequence[Reason]:

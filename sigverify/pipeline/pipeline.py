@@ -1,23 +1,28 @@
 """Sending each sample to its modality, and deciding on it."""
 
 import functools
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from sigverify.core.capture_warnings import ZIGZAG
-from sigverify.core.errors import FormatError, TemplateError
+from sigverify.core.errors import FormatError, QualityError, TemplateError
 from sigverify.core.policy import Policy
-from sigverify.core.reference import Kind
+from sigverify.core.reference import ENOUGH_REFERENCES, Kind
 from sigverify.core.result import Condition, Decision, NextStep, Reason, Result, Thresholds
 from sigverify.core.sample import Sample
 from sigverify.core.template import Template
+from sigverify.core.turning import turned
 from sigverify.pipeline import reasons
 from sigverify.pipeline.comparator import Assessment, Comparator
 from sigverify.pipeline.modality import Embeddings, Features
 from sigverify.pipeline.references import References
 
 Probe = Sample | Sequence[Sample]
+
+# A turn is a further try. It matches a wrongly turned forgery as rarely as a stranger's signature, so this covers it.
+_TURN_MARGIN = 0.1
 
 
 class TemplateKind(NamedTuple):
@@ -29,7 +34,7 @@ class TemplateKind(NamedTuple):
     """The first sets the rates that a policy may ask for. The last can compare the samples of all the others."""
     modality_of: Callable[[Sample], str]
     strength_of: Callable[[Sample], int]
-    """Ranks the kinds of sample. A probe that meets weaker references than a template's best gets review at best."""
+    """Ranks the kinds of sample. Enough references of a stronger kind leave a probe with review at best."""
     accepted_only_if_named: Collection[Condition] = ()
     lists_are_visits: bool = False
     """Whether a list of samples is the signatures of one visit. Otherwise it is the parts of one probe."""
@@ -44,19 +49,31 @@ class Route(NamedTuple):
     weaker_kind: bool
 
 
+class Comparison(NamedTuple):
+    probe: Features
+    """As it was compared, which may be turned."""
+    route: Route
+    assessment: Assessment
+
+
 class Verdict(NamedTuple):
     """A result, and what it was made from."""
 
     result: Result
     assessment: Assessment
     is_copy: bool
+    probe: Features
+    """As it was compared, which may be turned."""
 
 
 def _reasons_for(assessment: Assessment, decision: Decision) -> list[Reason]:
-    if assessment.decision is Decision.ACCEPT:
+    if assessment.is_match:
         why = [reasons.MATCH]
+    elif decision is Decision.REJECT:
+        why = [reasons.MISMATCH, *assessment.explain()]
     else:
-        why = [reasons.MISMATCH if decision is Decision.REJECT else reasons.UNCERTAIN, *assessment.explain()]
+        has_threshold = assessment.thresholds.accept is not None or assessment.accept_if_named is not None
+        why = [reasons.UNCERTAIN if has_threshold else reasons.NOT_REJECTED, *assessment.explain()]
     why += assessment.circumstances
     if assessment.weaker_kind:
         why.append(reasons.WEAKER_KIND)
@@ -129,17 +146,31 @@ class Pipeline:
         references: References[Features] = template.workspace[key]
         return references
 
+    def leading_sample(self, samples: Sequence[Sample]) -> Sample:
+        """One of the strongest kind, preferring the kinds that have enough references."""
+        counts = Counter(map(self.kind.strength_of, samples))
+        strength = max(counts, key=lambda strength: (counts[strength] >= ENOUGH_REFERENCES, strength))
+        return next(sample for sample in samples if self.kind.strength_of(sample) == strength)
+
     def route(self, template: Template, probe: Features) -> Route:
         """A probe meets references of its own kind if there are any, and otherwise the strongest."""
-        by_strength = {self.kind.strength_of(sample): sample for sample in self.samples_in(template)}
+        samples = self.samples_in(template)
+        strengths = list(map(self.kind.strength_of, samples))
         strength = self.kind.strength_of(probe.sample)
-        if strength not in by_strength:
-            strength = max(by_strength)
-        modality = self.kind.modality_of(by_strength[strength])
+        if strength not in strengths:
+            strength = max(strengths)
+        modality = self.kind.modality_of(samples[strengths.index(strength)])
         is_alike = modality == self.kind.modality_of(probe.sample)
         comparator = self.comparator(modality) if is_alike else self.common_comparator
+        # Among its own kinds, a modality says itself which is the weaker.
+        weaker_kind = any(
+            other > strength
+            and strengths.count(other) >= ENOUGH_REFERENCES
+            and self.kind.modality_of(sample) != modality
+            for sample, other in zip(samples, strengths, strict=True)
+        )
         references = self.references(template, modality, comparator)
-        return Route(comparator, references, self.features_for(comparator, probe), strength < max(by_strength))
+        return Route(comparator, references, self.features_for(comparator, probe), weaker_kind)
 
     def assess(self, route: Route, policy: Policy) -> Assessment:
         self.check_rates(policy)
@@ -161,12 +192,31 @@ class Pipeline:
         # A sample that another modality compares is still remembered in its own.
         return route.probe is not probe and self.comparator_of(probe.sample).modality.replay.is_copy(probe, used)
 
-    def verify(self, template: Template, probe: Features, policy: Policy, seen: Sequence[bytes] = ()) -> Verdict:
+    def compare(self, template: Template, probe: Features, policy: Policy, *, may_turn: bool = True) -> Comparison:
+        """A probe that does not match as it is may be turned, if that spares it a reject or scores better."""
         route = self.route(template, probe)
-        assessment = self.assess(route, policy)
-        is_copy = self._is_copy(route, probe, [*template.remembered, *seen])
+        best = Comparison(probe, route, self.assess(route, policy))
+        if not may_turn or best.assessment.is_match:
+            return best
+        for quarters in best.assessment.turns_to_try():
+            try:
+                turned_probe = self.preprocess(turned(probe.sample, quarters))
+                route = self.route(template, turned_probe)
+                assessment = self.assess(route, policy)
+            except QualityError:  # Cleaning may take a wrongly turned stroke for a ruled line.
+                continue
+            assessment = assessment.stricter_by(_TURN_MARGIN, reasons.TURNED[quarters])
+            if assessment.score > best.assessment.score and assessment.decision is not Decision.REJECT:
+                best = Comparison(turned_probe, route, assessment)
+        return best
+
+    def verify(
+        self, template: Template, probe: Features, policy: Policy, seen: Sequence[bytes] = (), *, may_turn: bool = True
+    ) -> Verdict:
+        compared, route, assessment = self.compare(template, probe, policy, may_turn=may_turn)
+        is_copy = self._is_copy(route, compared, [*template.remembered, *seen])
         result = self.decide(template, assessment, policy, probe.sample.warnings, is_copy=is_copy)
-        return Verdict(result, assessment, is_copy)
+        return Verdict(result, assessment, is_copy, compared)
 
     def decide(
         self, template: Template, assessment: Assessment, policy: Policy, warnings: Sequence[Reason], *, is_copy: bool

@@ -7,6 +7,7 @@ from sigverify.core.result import Condition, Reason
 REPLAY = Reason("replay", "This is a copy of a sample that was already used.")
 MATCH = Reason("match", "It matches what was enrolled.")
 UNCERTAIN = Reason("uncertain", "It is not close enough to accept, nor far enough to reject.")
+NOT_REJECTED = Reason("uncertain", "It is not far enough to reject, and this comparison cannot accept.")
 MISMATCH = Reason("mismatch", "It does not match what was enrolled.")
 
 NOT_CALIBRATED = Reason("not_calibrated", "No error rates are known for this comparison, so it gets review at best.")
@@ -15,6 +16,10 @@ WEAK_TEMPLATE = Reason(
     "weak_template", "The enrolled signatures are unsteady, simple or brief, so accepting takes more."
 )
 SIMULATED = Reason("calibration_simulated", "The threshold rests on simulated forgeries, or on another device's.")
+TURNED = {
+    quarters: Reason("turned", f"It was turned {how} to fit what was enrolled.")
+    for quarters, how in {1: "a quarter clockwise", 2: "upside down", 3: "a quarter anticlockwise"}.items()
+}
 OF_CONDITION = {
     Condition.DEVICE_UNKNOWN: Reason("device_unknown", "The device is not known, so the strictest threshold applies."),
     Condition.DEVICE_MISMATCH: Reason("device_mismatch", "It was made with another kind of device than at enrolment."),
@@ -25,7 +30,7 @@ OF_CONDITION = {
 
 ADMITTED = Reason("admitted", "The sample is now a reference.")
 NOT_ACCEPTED = Reason("not_accepted", "The sample is neither accepted nor attested, so nothing changed.")
-FAR_FROM_ORIGINALS = Reason("far_from_originals", "It is not close enough to what was first enrolled.")
+FAR_FROM_ORIGINALS = Reason("far_from_originals", "It is not close enough to what was enrolled or attested.")
 OTHER_DEVICE = Reason("other_device", "It comes from another kind of device, or lacks a channel.")
 INCONSISTENT = Reason("inconsistent", "It does not look like what was enrolled.")
 FULL = Reason("template_full", "The template is full, and no reference may make room.")

@@ -15,15 +15,15 @@ from sigverify.pipeline.modality import Features
 from sigverify.pipeline.pipeline import Pipeline, Probe
 
 # A forgery that becomes a reference harms every later decision, so admission asks more than accept does.
-_ADMISSION_MARGIN = 0.3
+_ADMISSION_MARGIN = 0.1
 
 
-def _objection_of_originals(pipeline: Pipeline, template: Template, probe: Features, policy: Policy) -> Reason | None:
-    """Only the enrolled references vouch for a sample. Otherwise each admitted forgery would help the next."""
-    enrolled = tuple(reference for reference in template.references if reference.origin is Origin.ENROLLED)
-    if not enrolled:
+def _objection_of_vouchers(pipeline: Pipeline, template: Template, probe: Features, policy: Policy) -> Reason | None:
+    """Only references that a person stands behind vouch for a sample. Otherwise one forgery would let in the next."""
+    vouchers = tuple(reference for reference in template.references if reference.origin is not Origin.ADMITTED)
+    if not vouchers:
         return reasons.FAR_FROM_ORIGINALS
-    route = pipeline.route(template if len(enrolled) == len(template.references) else Template(enrolled), probe)
+    route = pipeline.route(template if len(vouchers) == len(template.references) else Template(vouchers), probe)
     if not route.comparator.modality.is_as_rich(route.references, route.probe):
         return reasons.OTHER_DEVICE
     strictest_rate = min(policy.false_accept_rate, Policy().false_accept_rate)
@@ -60,7 +60,7 @@ def update(pipeline: Pipeline, template: Template, sample: Probe, attested_by: s
 
     remembered = template.remembering(*map(pipeline.sketch_of, probes))
     remembering = replace(template, revision=template.revision + 1, remembered=remembered)
-    if not attested and (objection := _objection_of_originals(pipeline, template, probe, policy)):
+    if not attested and (objection := _objection_of_vouchers(pipeline, template, probe, policy)):
         return Update(False, remembering, (objection,))
     kept, retired_id = remembering, None
     if len(template.references) >= pipeline.kind.most_references:

@@ -17,7 +17,7 @@ MOST_SIGNATURES = 2
 class Visit(NamedTuple):
     result: Result
     closest: Features
-    """The probe that matched best."""
+    """The probe that matched best, as it was compared."""
 
 
 def probes_of(pipeline: Pipeline, sample: Probe) -> list[Features]:
@@ -32,7 +32,8 @@ def _together(first: Verdict, second: Verdict) -> Assessment:
     """On the first's scale. The two may have different thresholds, so each counts by how near it came to its own."""
     ours, theirs = first.assessment, second.assessment
     accept, reject = ours.thresholds.accept, ours.thresholds.reject
-    their_accept = second.result.thresholds.accept
+    # A kind that was not calibrated for visits, such as a scan, cannot lift the first signature.
+    their_accept = None if theirs.visit_bonus is None else second.result.thresholds.accept
     if accept is None or their_accept is None or second.result.decision is Decision.REJECT:
         score, accept = min(ours.score, (ours.score + theirs.score) / 2), None
     else:
@@ -41,6 +42,7 @@ def _together(first: Verdict, second: Verdict) -> Assessment:
         score=score,
         thresholds=Thresholds(accept, reject),
         visit_bonus=None,
+        accept_if_named=None,
         weaker_kind=ours.weaker_kind or theirs.weaker_kind,
         circumstances=list(dict.fromkeys([*ours.circumstances, *theirs.circumstances])),
         explain=theirs.explain if theirs.score < ours.score else ours.explain,
@@ -52,13 +54,14 @@ def verify(
 ) -> Visit:
     """Two signatures in one call get no more than they would have got one after the other."""
     if len(probes) == 1:
-        return Visit(pipeline.verify(template, probes[0], policy, seen).result, probes[0])
+        only = pipeline.verify(template, probes[0], policy, seen)
+        return Visit(only.result, only.probe)
     # Each is checked against the other, since a coarse copy hides its original better than the other way round.
     first, second = (
         pipeline.verify(template, probe, policy, [*seen, pipeline.sketch_of(other)])
         for probe, other in (probes, probes[::-1])
     )
-    closest = probes[second.assessment.score > first.assessment.score]
+    closest = second.probe if second.assessment.score > first.assessment.score else first.probe
     for verdict in (first, second):
         if verdict.is_copy:
             return Visit(verdict.result, closest)

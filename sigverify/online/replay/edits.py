@@ -115,7 +115,7 @@ def evidence_of_edits(motion: Motion, sketches: Sequence[bytes]) -> Evidence:
     # The upper bound also keeps earlier copies among the sketches from making a copy look usual.
     usual = min(max(statistics.median_low(even), _LEAST_USUAL), _MOST_USUAL)
     # A brief signature agrees more often by chance.
-    weight = (min(np.count_nonzero(grain.any(axis=1)), _MOST_INK_FRAMES) / _USUAL_INK_FRAMES) ** 0.3
+    weight = (min(int(grain.any(axis=1).sum()), _MOST_INK_FRAMES) / _USUAL_INK_FRAMES) ** 0.3
     even_excess, retimed_excess = (
         weight * (math.atanh(min(max(correlations), 0.99)) - math.atanh(usual) - allowance)
         for correlations in (even, retimed)
