@@ -1,22 +1,21 @@
 """The replay and enrolment guards, and how far the device changes a score, on every real pen corpus."""
 
+import itertools
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from common import data_folder, is_refused, is_replay, pen_corpora, print_table, unguarded_template
+from joblib import Parallel, delayed
 
 import sigverify as sv
 from sigverify.datasets.subjects import random_impostors_for
-from sigverify.online.preprocessing import prepare
+from sigverify.online.preprocessing import prepare, timed_motions
 from sigverify.online.replay import is_copy, sketch_of
-from sigverify.synthesis import effects
+from sigverify.synthesis import edits, effects
 
 RNG = np.random.default_rng(0)
-
-
-def unevenly_retimed(sample):
-    t = np.maximum.accumulate(sample.t)
-    return sample.replace(t=t + 0.1 * np.sin(3 * t))
 
 
 def with_faulty_clock(sample):
@@ -30,22 +29,33 @@ def with_faulty_clock(sample):
     return sample.replace(t=t)
 
 
+def with_noise(sample, rng):
+    return edits.with_smooth_noise(sample, 0.02, rng)
+
+
 COPIES = {
-    "exact": lambda sample: sample,
-    "moved, scaled and turned": lambda sample: effects.transformed(sample, scale=1.7, degrees=25, shift=(400, 200)),
-    "jittered by 0.2% of the size": lambda sample: effects.jittered(sample, 0.002, RNG),
-    "jittered by 0.5%": lambda sample: effects.jittered(sample, 0.005, RNG),
-    "jittered by 1%": lambda sample: effects.jittered(sample, 0.01, RNG),
-    "jittered by 2%": lambda sample: effects.jittered(sample, 0.02, RNG),
-    "jittered by 4%": lambda sample: effects.jittered(sample, 0.04, RNG),
-    "cropped by 5% at each end": lambda sample: sample.select(np.arange(len(sample) // 20, len(sample) * 19 // 20)),
-    "retimed by up to 30%": lambda sample: effects.retimed(sample, effects.duration_of(sample) * RNG.uniform(0.7, 1.3)),
-    "unevenly retimed": unevenly_retimed,
-    "resampled to 200 Hz": lambda sample: effects.resampled(sample, 200),
-    "resampled to 50 Hz": lambda sample: effects.resampled(sample, 50),
-    "resampled to 30 Hz": lambda sample: effects.resampled(sample, 30),
-    "web": effects.as_web_capture,
+    "exact": lambda one, other, rng: one,
+    "moved, scaled and turned": lambda one, other, rng: effects.transformed(one, scale=1.7, degrees=25, shift=(40, 20)),
+    "jittered by 0.5% of the size": lambda one, other, rng: effects.jittered(one, 0.005, rng),
+    "jittered by 4%": lambda one, other, rng: effects.jittered(one, 0.04, rng),
+    "retimed": lambda one, other, rng: effects.retimed(one, effects.duration_of(one) * rng.uniform(0.7, 1.3)),
+    "at a wandering pace": lambda one, other, rng: edits.with_wandering_pace(one, 0.1, rng),
+    "resampled to 30 Hz": lambda one, other, rng: effects.resampled(one, 30),
+    "web": lambda one, other, rng: effects.as_web_capture(one),
+    "2% of smooth noise": lambda one, other, rng: with_noise(one, rng),
+    "4% of smooth noise": lambda one, other, rng: edits.with_smooth_noise(one, 0.04, rng),
+    "warped by 10%": lambda one, other, rng: edits.warped(one, 0.1, rng),
+    "cropped by 5% at each end": lambda one, other, rng: edits.cropped(one, 0.05),
+    "cropped by 10%": lambda one, other, rng: edits.cropped(one, 0.1),
+    "averaged point for point": lambda one, other, rng: edits.averaged(one, other, aligned=False),
+    "averaged after DTW": lambda one, other, rng: edits.averaged(one, other, aligned=True),
+    "smooth noise and a wandering pace": lambda one, other, rng: edits.with_wandering_pace(
+        with_noise(one, rng), 0.1, rng
+    ),
+    "smooth noise, then web": lambda one, other, rng: effects.as_web_capture(with_noise(one, rng)),
+    "smooth noise and 0.2% of jitter": lambda one, other, rng: effects.jittered(with_noise(one, rng), 0.002, rng),
 }
+POOR_DEVICES = {"web": effects.as_web_capture, "30 Hz": lambda sample: effects.resampled(sample, 30)}
 DEVICES = {
     "scaled by 3 and moved": lambda sample: effects.transformed(sample, scale=3, shift=(400, 200)),
     "turned by 10 degrees": lambda sample: effects.transformed(sample, degrees=10),
@@ -58,24 +68,41 @@ DEVICES = {
 }
 
 
-def replay(verifier, writers):
-    flagged, genuines, caught, accepted = [], 0, {name: [] for name in COPIES}, {name: [] for name in COPIES}
-    for writer in writers:
-        motions = [prepare(sample) for sample in writer.genuines]
-        sketches = [sketch_of(motion) for motion in motions]
-        genuines += len(motions)
-        for i, motion in enumerate(motions):
-            # One at a time, so that the shortlist spares no pair.
-            if any(is_copy(motion, [other]) for other in sketches[:i] + sketches[i + 1 :]):
-                flagged.append(f"{writer.key} number {i + 1}")
-        template = replace(unguarded_template(verifier, writer.genuines[:5]), remembered=tuple(sketches[5:]))
+def copies_of_one(verifier, writer):
+    """Whether each genuine is flagged, and for each copy of a reference, whether it is caught and accepted."""
+    motions = [prepare(sample) for sample in writer.genuines]
+    sketches = [sketch_of(motion) for motion in motions]
+    flagged = [is_copy(motion, sketches[:i] + sketches[i + 1 :]) for i, motion in enumerate(motions)]
+    new = unguarded_template(verifier, writer.genuines[:5])
+    used = replace(new, remembered=tuple(sketches[5:]))
+    cases = {"reference": (new, writer.genuines[:5]), "remembered": (used, writer.genuines[-5:])}
+    rng, rows = writer.random("copies"), []
+    for case, (template, originals) in cases.items():
         for name, copy in COPIES.items():
-            results = [verifier.verify(template, copy(sample)) for sample in writer.genuines[:5]]
-            caught[name] += map(is_replay, results)
-            accepted[name] += [result.decision == "accept" for result in results]
-    print(f"Flagged with the writer's other genuines remembered: {len(flagged)} of {genuines}", *flagged, sep="\n  ")
-    rows = [[name, 100 * np.mean(caught[name]), 100 * np.mean(accepted[name])] for name in COPIES]
-    print_table(f"Copies of {5 * len(writers)} references", ["Copy", "Caught %", "Accepted %"], rows)
+            for sample, other in zip(originals, [*originals[1:], originals[0]], strict=True):
+                result = verifier.verify(template, copy(sample, other, rng))
+                rows.append([name, case, is_replay(result), result.decision == "accept"])
+    return flagged, rows
+
+
+def flagged_on_devices(writer):
+    flagged = {}
+    for name, device in POOR_DEVICES.items():
+        motions = timed_motions(map(device, writer.genuines))
+        sketches = [sketch_of(motion) for motion in motions]
+        flagged[name] = sum(is_copy(motion, sketches[:i] + sketches[i + 1 :]) for i, motion in enumerate(motions))
+    return Counter(flagged)
+
+
+def replay(verifier, writers):
+    flagged, rows = zip(*Parallel(-1)(delayed(copies_of_one)(verifier, writer) for writer in writers), strict=True)
+    flagged = np.concatenate(flagged)
+    print(f"Flagged with the writer's other genuines remembered: {flagged.sum()} of {len(flagged)}")
+    print("The same, recorded poorly:", dict(sum(Parallel(-1)(map(delayed(flagged_on_devices), writers)), Counter())))
+    trials = pd.DataFrame(itertools.chain(*rows), columns=["copy", "case", "caught", "accepted"])
+    shares = 100 * trials.pivot_table(["caught", "accepted"], "copy", "case", sort=False).astype(float)
+    columns = ["Copy", *(f"Of a {case}: {outcome} %" for outcome, case in shares.columns)]
+    print_table(f"Copies of {5 * len(writers)} signatures", columns, shares.reset_index().to_numpy().tolist())
 
 
 def enrolment(verifier, corpora):

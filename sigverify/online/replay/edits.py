@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sigverify.core.arrays import Floats, Floats32
+from sigverify.core.arrays import Floats, Floats32, Ints
 from sigverify.core.reference import SKETCH_BYTES
 from sigverify.core.trajectory import IN_AIR
 from sigverify.dtw.compiling import any_int, kernel
@@ -90,17 +90,24 @@ def _shortlist(steps: Words, grain: Floats32, sketches: Sequence[bytes]) -> Sequ
     return sorted(sketches, key=lambda sketch: -_rough_likeness(rhythm, grain, _steps_in(sketch)))[:_SHORTLIST]
 
 
-def _recorded_points(motion: Motion) -> Floats32:
-    """The ink's points as the device gave them, at unit size."""
-    sample = motion.sample
-    points: Floats = np.stack([sample.x, sample.y], axis=1)[sample.stroke != IN_AIR]
-    points -= points[0]
-    return np.asarray(points / np.abs(points).max(), np.float32)
+@kernel
+def _recorded_points(x: Floats, y: Floats, stroke: Ints) -> Floats32:
+    """The ink's points as the device gave them, from the first, at unit size."""
+    points, count, first, size = np.empty((len(x), 2), np.float32), 0, -1, 1e-300
+    for i in range(len(x)):
+        if stroke[i] != IN_AIR:
+            first = i if first < 0 else first
+            size = max(size, abs(x[i] - x[first]), abs(y[i] - y[first]))
+    for i in range(len(x)):
+        if stroke[i] != IN_AIR:
+            points[count, 0], points[count, 1], count = (x[i] - x[first]) / size, (y[i] - y[first]) / size, count + 1
+    return points[:count]
 
 
 def evidence_of_edits(motion: Motion, sketches: Sequence[bytes]) -> Evidence:
     """Every sketch must have steps."""
-    steps, points = np.frombuffer(step_bytes(motion), "<i2"), _recorded_points(motion)
+    sample = motion.sample
+    steps, points = np.frombuffer(step_bytes(motion), "<i2"), _recorded_points(sample.x, sample.y, sample.stroke)
     path, rhythm, grain = _unpacked(steps)
     shortlist = _shortlist(steps, grain, sketches)
     even, retimed, gaps, paths = zip(
@@ -115,7 +122,7 @@ def evidence_of_edits(motion: Motion, sketches: Sequence[bytes]) -> Evidence:
     # The upper bound also keeps earlier copies among the sketches from making a copy look usual.
     usual = min(max(statistics.median_low(even), _LEAST_USUAL), _MOST_USUAL)
     # A brief signature agrees more often by chance.
-    weight = (min(int(grain.any(axis=1).sum()), _MOST_INK_FRAMES) / _USUAL_INK_FRAMES) ** 0.3
+    weight = (min(int(np.count_nonzero(grain[:, 0])), _MOST_INK_FRAMES) / _USUAL_INK_FRAMES) ** 0.3
     even_excess, retimed_excess = (
         weight * (math.atanh(min(max(correlations), 0.99)) - math.atanh(usual) - allowance)
         for correlations in (even, retimed)

@@ -114,5 +114,5 @@ def grain_in(steps: Words) -> Floats32:
     grain = np.empty((len(steps) // WORDS_IN_STEP * 2, 2), np.float32)
     for i in range(len(grain)):
         word = steps[i // 2 * WORDS_IN_STEP + 2 + i % 2]
-        grain[i, 0], grain[i, 1] = np.int8(word & 255) / np.float32(_GRAIN_UNIT), (word >> 8) / np.float32(_GRAIN_UNIT)
+        grain[i, 0], grain[i, 1] = np.int8(word & 255) * (1 / _GRAIN_UNIT), (word >> 8) * (1 / _GRAIN_UNIT)
     return grain

@@ -1,0 +1,77 @@
+"""What a turn, or the choice of a kind in a mixed template, gives honest people and forgers. Each writer is unseen."""
+
+import itertools
+
+import pandas as pd
+from common import arguments, pen_corpora, print_table, unguarded_template, verifiers_in
+from joblib import Parallel, delayed
+from visits import visited
+
+from sigverify.core.turning import turned
+from sigverify.datasets.protocols import cross_session
+from sigverify.datasets.subjects import random_impostors_for
+from sigverify.synthesis.effects import as_web_capture
+
+MOST_PROBES, RANDOM_PROBES = 20, 10
+
+
+def turn_rows(verifier, corpus, split):
+    template, rows = unguarded_template(verifier, split.references), []
+    for label in ("genuine", "skilled", "random"):
+        for position, probe in enumerate(getattr(split, label)[:MOST_PROBES]):
+            for way, quarters in (("upright", 0), ("turned", 1 + position % 3)):
+                result = verifier.verify(template, turned(probe, quarters))
+                is_accepted, was_turned = result.decision == "accept", "turned" in [r.code for r in result.reasons]
+                rows.append([corpus, f"{label}, {way}", is_accepted])
+                if not quarters:
+                    rows.append([corpus, f"{label}, upright, accepted through a turn", is_accepted and was_turned])
+    return rows
+
+
+def by_finger(sample):
+    return as_web_capture(sample).replace(device="finger")
+
+
+def mixed_rows(verifier, writer):
+    """No corpus has one person on two devices, so degraded pen signatures stand for a finger's."""
+    first, later = writer.sittings[0], writer.sittings[1]
+    kinds = {
+        "pen": lambda sample: sample,
+        "finger": by_finger,
+        "no device": lambda sample: by_finger(sample).replace(device=None),
+    }
+    rows = []
+    for pens in (0, 1, 2, 3):
+        template = unguarded_template(verifier, [*map(by_finger, first[:5]), *first[5 : 5 + pens]])
+        for (kind, recorded), (label, samples) in itertools.product(
+            kinds.items(), (("honest", later), ("forgers", writer.forgeries))
+        ):
+            probes = list(map(recorded, samples))
+            for position in range(len(probes)):
+                result = visited(verifier, template, probes, position)[-1]
+                rows.append([f"{kind}: {label}", f"5 finger and {pens} pen", result.decision == "accept"])
+    return rows
+
+
+def print_shares(title, jobs):
+    trials = pd.DataFrame(itertools.chain(*Parallel(-1)(jobs)), columns=["column", "row", "accepted"])
+    shares = 100 * trials.pivot_table("accepted", "row", "column", sort=False).astype(float)
+    print_table(title, ["", *shares.columns], shares.reset_index().to_numpy().tolist())
+
+
+def turn_jobs(verifiers, corpora):
+    for corpus in corpora:
+        for writer in corpus.writers:
+            impostors = random_impostors_for(writer, corpus.writers, RANDOM_PROBES)
+            for split in cross_session(writer, impostors, 5):
+                yield delayed(turn_rows)(verifiers[writer.fold], corpus.name, split)
+
+
+if __name__ == "__main__":
+    given = arguments(__doc__, folds="The checkpoints of train --folds.")
+    verifiers = verifiers_in(given.folds)
+    corpora = [corpus for corpus in pen_corpora(given.data) if len(corpus.writers) >= 40]
+    print_shares("Single signatures accepted, in percent", turn_jobs(verifiers, corpora))
+    task2 = next(corpus for corpus in corpora if corpus.name == "svc2004-task2")
+    jobs = (delayed(mixed_rows)(verifiers[writer.fold], writer) for writer in task2.writers)
+    print_shares("Visits accepted against mixed templates, SVC2004 Task 2, in percent", jobs)
