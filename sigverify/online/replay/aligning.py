@@ -6,6 +6,7 @@ from sigverify.core.arrays import Floats32, Ints
 from sigverify.dtw.compiling import any_bool, any_int, subroutine
 from sigverify.dtw.dependent import NO_BAND, Cost, as_columns, as_rows, sweep_kernel
 from sigverify.online.time_functions import derivative
+from sigverify.online.time_maps import smoothed
 
 _sweep = sweep_kernel(2, Cost.EUCLIDEAN)
 _LINE_ROUNDS = 6
@@ -61,7 +62,7 @@ def interpolated(rows: Floats32, places: Floats32) -> Floats32:
     """Two columns at fractional rows, by a Catmull-Rom spline. A place beyond either end gets that end."""
     last, out = len(rows) - 1, np.empty((len(places), 2), np.float32)
     for i in range(len(places)):
-        place = min(max(places[i], np.float32(0)), np.float32(last))
+        place = min(places[i], np.float32(last)) if places[i] > 0 else np.float32(0)  # NaN must not index.
         j = int(place)
         u, half = place - np.float32(j), np.float32(0.5)
         for axis in range(2):
@@ -71,6 +72,12 @@ def interpolated(rows: Floats32, places: Floats32) -> Floats32:
             cubic = leaving + arriving - rise - rise
             out[i, axis] = b + u * (leaving + u * (rise - leaving - cubic + u * cubic))
     return out
+
+
+@subroutine
+def nearby_mean(values: Floats32, reach: int) -> Floats32:
+    """Under a triangular window that reaches twice as far."""
+    return smoothed(smoothed(values, reach), reach)
 
 
 @subroutine

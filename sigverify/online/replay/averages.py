@@ -7,20 +7,15 @@ import numpy as np
 from sigverify.core.arrays import Floats32
 from sigverify.dtw.compiling import any_int, inlined, kernel, subroutine
 from sigverify.online.affine import apply_affine, fit_affine
-from sigverify.online.replay.aligning import aligned, evenly_spaced, interpolated
-from sigverify.online.replay.sketches import headings
+from sigverify.online.replay.aligning import aligned, evenly_spaced, interpolated, nearby_mean
+from sigverify.online.replay.sketches import has_ink, headings
 from sigverify.online.time_functions import derivative
-from sigverify.online.time_maps import matching_rows, smoothed
+from sigverify.online.time_maps import matching_rows
 
 _MIX_POINTS = 48
 _PLACE_WEIGHT = 2.5
 _REFINEMENTS = 3
 _DRIFT_REACH = 30  # In steps. Slower differences, such as the space between two words, agree too often by chance.
-
-
-@subroutine
-def _nearby_mean(values: Floats32, reach: int) -> Floats32:
-    return smoothed(smoothed(values, reach), reach)
 
 
 @subroutine
@@ -35,17 +30,17 @@ def _place_and_heading(path: Floats32, angle: float) -> Floats32:
 @inlined
 def _laid_over(probe: Floats32, path: Floats32, time_map: Floats32, weights: Floats32) -> Floats32:
     """The path's points that face the probe's. The affine map and the time map are refined in turn."""
-    n, velocity, places = len(probe), derivative(probe), _nearby_mean(time_map, any_int(1))
+    n, velocity, places = len(probe), derivative(probe), nearby_mean(time_map, any_int(1))
     leads, squared_speeds, floor = np.empty(n, np.float32), np.empty(n, np.float32), 1e-15
     for i in range(n):
         squared_speeds[i] = velocity[i, 0] ** 2 + velocity[i, 1] ** 2
         floor += 1e-3 * squared_speeds[i] / n
-    squared_speeds, facing = _nearby_mean(squared_speeds, any_int(1)), probe
+    squared_speeds, facing = nearby_mean(squared_speeds, any_int(1)), probe
     for attempt in range(_REFINEMENTS + 1):
         if attempt:
             for i in range(n):
                 leads[i] = (probe[i, 0] - facing[i, 0]) * velocity[i, 0] + (probe[i, 1] - facing[i, 1]) * velocity[i, 1]
-            nearby = _nearby_mean(leads, any_int(1))
+            nearby = nearby_mean(leads, any_int(1))
             for i in range(n):
                 places[i] += min(max(nearby[i] / (squared_speeds[i] + floor) * len(path) / n, -1.0), 1.0)
         facing = interpolated(path, places)
@@ -68,7 +63,7 @@ def sideways_gaps(probe: Floats32, path: Floats32, rough_map: Floats32) -> Float
     for axis, sign in enumerate((1, -1)):
         for i in range(n):
             offsets[i] = probe[i, axis] - facing[i, axis]
-        drift = _nearby_mean(offsets, any_int(_DRIFT_REACH))
+        drift = nearby_mean(offsets, any_int(_DRIFT_REACH))
         for i in range(n):
             gaps[i] += sign * (offsets[i] - drift[i]) * heading[i, 1 - axis]
     return gaps
@@ -82,14 +77,13 @@ def most_betweenness(gaps: Floats32, grain: Floats32) -> float:
     for first in range(count):
         for i in range(n):
             squares[i] = gaps[first, i] ** 2
-        energy = _nearby_mean(squares, any_int(2))
+        energy = nearby_mean(squares, any_int(2))
         for i in range(n):
             nearby[first, i] = abs(energy[i]) + 1e-12
         for second in range(first):
             opposed, total = 0.0, 1e-9
             for i in range(n):
-                on_ink = grain[2 * i, 0] != 0 or grain[2 * i, 1] != 0
-                weight = on_ink / (nearby[first, i] + nearby[second, i])
+                weight = has_ink(grain, i) / (nearby[first, i] + nearby[second, i])
                 opposed -= weight * 2 * gaps[first, i] * gaps[second, i]
                 total += weight * (squares[i] + gaps[second, i] ** 2)
             most = max(most, opposed / total)

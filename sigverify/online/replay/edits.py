@@ -13,12 +13,13 @@ from sigverify.core.trajectory import IN_AIR
 from sigverify.dtw.compiling import any_int, kernel
 from sigverify.online.affine import gap_between
 from sigverify.online.preprocessing import Motion
-from sigverify.online.replay.aligning import aligned, rhythm_of, straightened
+from sigverify.online.replay.acceleration import log_acceleration_gap
+from sigverify.online.replay.aligning import aligned, nearby_mean, rhythm_of, straightened
 from sigverify.online.replay.averages import most_betweenness, share_left_by_mixing, sideways_gaps
 from sigverify.online.replay.grain import at_half_frames, grain_correlation
 from sigverify.online.replay.sketches import Words, grain_in, outline_in, path_in, step_bytes
 from sigverify.online.resampling import CONTACT, FRAME_RATE
-from sigverify.online.time_maps import matching_rows, smoothed
+from sigverify.online.time_maps import matching_rows
 
 _SHORTLIST = 10
 _GRAIN_IN_RANKING = 2.0
@@ -28,6 +29,7 @@ _LEAST_USUAL, _MOST_USUAL = 0.2, 0.5
 # Between the points of a slow device lies no grain, only the movement that all of a person's signatures share.
 _POINTS_PER_SECOND, _ALLOWANCE_FOR_SLOW_DEVICE = (32, 45), (0.4, 0.0)
 _SAME_GRAIN, _SAME_GRAIN_RETIMED, _BETWEEN_TWO, _LEFT_BY_A_MIX = 0.42, 0.48, 0.54, 0.3
+_SAME_ACCELERATION, _LEAST_USUAL_GAP = -3.5, -2.6
 _GRAIN_OF_A_PARENT = 0.6
 
 
@@ -36,6 +38,7 @@ class Evidence(NamedTuple):
 
     same_grain: float
     same_grain_retimed: float
+    same_acceleration: float
     between_two: float
     """Of an average that was made after aligning two signatures."""
     mix_of_two: float
@@ -67,13 +70,15 @@ def _unpacked(steps: Words) -> tuple[Floats32, Floats32, Floats32]:
 @kernel
 def _compared(
     path: Floats32, rhythm: Floats32, grain: Floats32, steps: Words
-) -> tuple[float, float, Floats32, Floats32]:
-    """The grain's correlation at an even pace and at a changing one, the sideways gaps, and the known path."""
+) -> tuple[float, float, float, Floats32, Floats32]:
+    """The grain's correlation at an even pace and a changing one, the acceleration and sideways gaps, and the path."""
     known_path, known_rhythm, known_grain = _unpacked(steps)
     time_map, finer = matching_rows(aligned(rhythm, known_rhythm)), at_half_frames(known_grain)
+    line = straightened(time_map, len(time_map), any_int(1))
     return (
-        grain_correlation(grain, finer, straightened(time_map, len(time_map), any_int(1))),
-        grain_correlation(grain, finer, smoothed(smoothed(time_map, any_int(5)), any_int(5))),
+        grain_correlation(grain, finer, line),
+        grain_correlation(grain, finer, nearby_mean(time_map, any_int(5))),
+        log_acceleration_gap(path, known_path, line, grain),
         sideways_gaps(path, known_path, time_map),
         known_path,
     )
@@ -110,7 +115,7 @@ def evidence_of_edits(motion: Motion, sketches: Sequence[bytes]) -> Evidence:
     steps, points = np.frombuffer(step_bytes(motion), "<i2"), _recorded_points(sample.x, sample.y, sample.stroke)
     path, rhythm, grain = _unpacked(steps)
     shortlist = _shortlist(steps, grain, sketches)
-    even, retimed, gaps, paths = zip(
+    even, retimed, acceleration_gaps, gaps, paths = zip(
         *(_compared(path, rhythm, grain, _steps_in(sketch)) for sketch in shortlist), strict=True
     )
     outlines = [outline_in(np.frombuffer(sketch, "<i2"), 0) for sketch in shortlist]
@@ -128,9 +133,11 @@ def evidence_of_edits(motion: Motion, sketches: Sequence[bytes]) -> Evidence:
         for correlations in (even, retimed)
     )
     between = min(weight, 1) * most_betweenness(np.array(gaps), grain) + _GRAIN_OF_A_PARENT * max(even_excess, 0)
+    usual_gap = max(statistics.median_high(acceleration_gaps), _LEAST_USUAL_GAP)
     return Evidence(
         same_grain=even_excess / _SAME_GRAIN,
         same_grain_retimed=retimed_excess / _SAME_GRAIN_RETIMED,
+        same_acceleration=math.sqrt(weight) * (min(acceleration_gaps) - usual_gap / 2) / _SAME_ACCELERATION,
         between_two=between / _BETWEEN_TWO,
         mix_of_two=min(weight, 1) * math.log(share_left, _LEFT_BY_A_MIX),
     )

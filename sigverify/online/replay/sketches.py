@@ -116,3 +116,8 @@ def grain_in(steps: Words) -> Floats32:
         word = steps[i // 2 * WORDS_IN_STEP + 2 + i % 2]
         grain[i, 0], grain[i, 1] = np.int8(word & 255) * (1 / _GRAIN_UNIT), (word >> 8) * (1 / _GRAIN_UNIT)
     return grain
+
+
+@subroutine
+def has_ink(grain: Floats32, step: int) -> bool:
+    return bool(grain[2 * step, 0] != 0 or grain[2 * step, 1] != 0)
