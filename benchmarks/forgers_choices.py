@@ -1,14 +1,20 @@
-"""What a turn, or the choice of a kind in a mixed template, gives honest people and forgers. Each writer is unseen."""
+"""What a turn, or the choice of a kind in a mixed template, gives honest people and forgers.
+
+Pen writers are unseen. Scans go to the default bundle, which has seen their writers.
+"""
 
 import itertools
 
 import pandas as pd
-from common import arguments, pen_corpora, print_table, unguarded_template, verifiers_in
+from common import SCAN_ARCHIVES, arguments, pen_corpora, print_table, unguarded_template, verifiers_in
 from joblib import Parallel, delayed
 from visits import visited
 
+import sigverify as sv
 from sigverify.core.turning import turned
-from sigverify.datasets.protocols import cross_session
+from sigverify.datasets import open_catalog
+from sigverify.datasets.protocols import Split, cross_session
+from sigverify.datasets.spool import unpacked
 from sigverify.datasets.subjects import random_impostors_for
 from sigverify.synthesis.effects import as_web_capture
 
@@ -53,6 +59,20 @@ def mixed_rows(verifier, writer):
     return rows
 
 
+def scan_splits(data):
+    """Every tenth writer of each corpus of scans."""
+    catalog = open_catalog([data / name for name in SCAN_ARCHIVES], scans=True)
+    for person in catalog.people[::10]:
+        if person.forgeries and len(person.genuines) >= 10:
+            groups = (
+                person.genuines[:5],
+                person.genuines[5:11],
+                person.forgeries[:6],
+                catalog.random_impostors(person, 6),
+            )
+            yield Split(*([unpacked(catalog.stored(entry)) for entry in group] for group in groups))
+
+
 def print_shares(title, jobs):
     trials = pd.DataFrame(itertools.chain(*Parallel(-1)(jobs)), columns=["column", "row", "accepted"])
     shares = 100 * trials.pivot_table("accepted", "row", "column", sort=False).astype(float)
@@ -71,7 +91,8 @@ if __name__ == "__main__":
     given = arguments(__doc__, folds="The checkpoints of train --folds.")
     verifiers = verifiers_in(given.folds)
     corpora = [corpus for corpus in pen_corpora(given.data) if len(corpus.writers) >= 40]
-    print_shares("Single signatures accepted, in percent", turn_jobs(verifiers, corpora))
+    on_paper = (delayed(turn_rows)(sv.Verifier(), "scans", split) for split in scan_splits(given.data))
+    print_shares("Single signatures accepted, in percent", itertools.chain(turn_jobs(verifiers, corpora), on_paper))
     task2 = next(corpus for corpus in corpora if corpus.name == "svc2004-task2")
     jobs = (delayed(mixed_rows)(verifiers[writer.fold], writer) for writer in task2.writers)
     print_shares("Visits accepted against mixed templates, SVC2004 Task 2, in percent", jobs)

@@ -18,6 +18,8 @@ CORPORA = ("svc2004-task1", "svc2004-task2", "nfi", "mobisig")
 RETIMED, HURRIED = 1.0, 0.72
 SPEEDS = (0.5, 0.6, HURRIED, 0.85, RETIMED, 1.25, 1.5)
 """The forgeries' duration, as a share of the references'."""
+LOCKS_AFTER = 3
+REFUSED = float("-inf")
 COLUMNS = ["case", "label", "score", "first", "visit"]
 
 
@@ -43,7 +45,7 @@ def rows_with_update(verifier, split, case):
     try:
         template = verifier.enroll(split.references)
     except sv.EnrollmentError:
-        yield from ([case, "genuine", 0.0, "reject", "reject"] for _ in split.genuine)
+        yield from ([case, "genuine", REFUSED, "reject", "reject"] for _ in split.genuine)
         return
     starts = [
         ((position + 0.5) / len(probes), label, probes, position)
@@ -77,7 +79,7 @@ def trials_of(bundle, writer, impostors):
                     rows += rows_of(enrolment, f"{speed}", "skilled", with_forgeries_retimed(split, speed).skilled)
                 for case in ("update", "attested"):
                     rows += rows_with_update(engine.verifier, split, case)
-    return pd.DataFrame(rows, columns=COLUMNS)
+    return pd.DataFrame(rows, columns=COLUMNS).assign(writer=writer.key)
 
 
 def figures_of(trials):
@@ -90,6 +92,8 @@ def figures_of(trials):
     def share(case, label, column="visit", decision="accept"):
         return 100 * float((of(case, label)[column] == decision).mean())
 
+    failed = of("update", "genuine").assign(failed=lambda visits: visits.visit != "accept")
+    failed_in_a_row = failed[failed.score != REFUSED].groupby("writer").failed.rolling(LOCKS_AFTER).sum()
     return {
         "Skilled EER": eer_against(5),
         "The worse EER of retimed and hurried": max(eer_against(f"{speed}") for speed in (RETIMED, HURRIED)),
@@ -109,6 +113,9 @@ def figures_of(trials):
             )
             for label, visitor in (("genuine", "Honest"), ("skilled", "Forgers'"))
         },
+        "Enrolled writers who fail three visits in a row, with update": (
+            100 * float((failed_in_a_row.groupby("writer").max() == LOCKS_AFTER).mean())
+        ),
     }
 
 

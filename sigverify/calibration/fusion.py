@@ -30,6 +30,8 @@ class FusionMethod:
     balanced_by: Sequence[str] = ("writer",)
     fitted_on: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """For a setting with too few trials of its own, the settings whose trials give its weights."""
+    blended_with: Mapping[str, str] = field(default_factory=dict)
+    """For a setting whose trials all come from one device, a setting whose weights are averaged with its own."""
     shared_from: float = math.inf
     """From this amount on, one set of weights serves."""
     free: Collection[str] = ()
@@ -62,6 +64,9 @@ def fit_fusions(trials: TrialTable, method: FusionMethod) -> dict[Key, Fusion]:
     fusions = {}
     for setting, channels, amount in rows.groupby(["setting", "channels", "amount"]).indices:
         fit = fitted(method.fitted_on.get(setting, (setting,)), channels, min(amount, method.shared_from))
+        if fit and setting in method.blended_with:
+            other = fitted((method.blended_with[setting],), channels, min(amount, method.shared_from)) or fit
+            fit = (fit[0] + other[0]) / 2, (fit[1] + other[1]) / 2
         if fit is not None and fit[0].any():
             weights, bias = (fit[0] / math.log(10)).round(6).tolist(), round(fit[1] / math.log(10), 6)
             fusions[setting, channels, amount] = Fusion(weights=weights, bias=bias)

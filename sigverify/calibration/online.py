@@ -106,6 +106,7 @@ class OnlineDesign(Design):
         shares={GENUINE: 1.0, SKILLED: 0.55, RETIMED: 0.4, RANDOM: 0.3},
         penalty=0.03,
         fitted_on={FINGER_AS_PEN: (PEN,)},
+        blended_with={FINGER: PEN},
         shared_from=3,
         # One DTW distance can correct another, as duration corrects those that grow with any change of pace.
         free={name for name in DISTANCE_NAMES if not name.endswith("tilt")},

@@ -49,5 +49,5 @@ def turns_to_try(ink: Ink, points: Floats, aspects: Sequence[float]) -> list[int
         np.log(view.gaps[rows, columns].mean() + 1e-3) + _COST_OF_ASPECT * abs(view.aspect - np.mean(aspects))
         for view in views_of(ink)
     ]
-    limit = min(costs) + _BENEFIT_OF_THE_DOUBT
+    limit = min(min(costs) + _BENEFIT_OF_THE_DOUBT, costs[0])
     return [quarters for quarters in (1, 2, 3) if costs[quarters] <= limit]

@@ -19,6 +19,7 @@ _FLOOR = 1.6  # In pixels of the finer frame. Fresh signatures lie about 3 apart
 _FLOOR_IF_COARSE, _COARSE_PIXELS = 1.8, (1.3, 1.9)  # Where an image's own pixels are this large, a copy strays more.
 _SKETCH_UNIT = 16
 _FARTHEST = 6.0
+_MOST_STRETCH_IF_TURNED = 0.15  # Otherwise any sketch could be squeezed onto one long stroke that now stands upright.
 _ROUNDS, _ROUNDS_OF_GRACE = 14, 5
 
 
@@ -44,7 +45,7 @@ def _solved(system: Floats) -> None:
 
 
 @kernel
-def _residuals(gaps: Floats32, sketches: Floats) -> Floats:
+def _residuals(gaps: Floats32, sketches: Floats, most_stretch: float) -> Floats:
     """For each sketch, its points' mean gap to the ink after a robust fit."""
     height, width = gaps.shape
     mean_gaps, slope = np.empty(len(sketches)), np.empty(7)
@@ -68,7 +69,7 @@ def _residuals(gaps: Floats32, sketches: Floats) -> Floats:
                 for i in range(6):
                     for j in range(7):
                         system[i, j] += weight * slope[i] * slope[j]
-            if 2 * counted < len(sketches[index]):
+            if 2 * counted < len(sketches[index]) or abs(fit[1]) / width + abs(fit[5]) / height > most_stretch / 2:
                 break
             mean_gaps[index] = min(mean_gaps[index], total / counted)
             if turn >= _ROUNDS_OF_GRACE and mean_gaps[index] > 2 * _FLOOR:
@@ -87,14 +88,14 @@ def points_in(sketches: bytes) -> Floats:
 
 
 def upright_residuals(ink: Ink, sketches: bytes) -> Floats:
-    return _residuals(views_of(ink)[0].gaps, points_in(sketches))
+    return _residuals(views_of(ink)[0].gaps, points_in(sketches), np.inf)
 
 
 def is_copy(ink: Ink, sketches: Iterable[bytes]) -> bool:
     """In any orientation, since a turned signature may be accepted."""
     points = points_in(joined_sketches(sketches, of_scans=True))
-    for view in views_of(ink):
+    for quarters, view in enumerate(views_of(ink)):
         floor = np.interp(view.pixel_size, _COARSE_PIXELS, (_FLOOR, _FLOOR_IF_COARSE))
-        if (_residuals(view.gaps, points) < floor).any():
+        if (_residuals(view.gaps, points, _MOST_STRETCH_IF_TURNED if quarters else np.inf) < floor).any():
             return True
     return False

@@ -48,6 +48,8 @@ class Selection(NamedTuple):
     """The condition; or for a mismatch, which kinds meet, such as "pen>finger"."""
     weaker_kind: bool
     """Whether the template holds enough references of a stronger kind than those chosen."""
+    secondary_kind: bool
+    """Whether those chosen rank otherwise than the template's leading kind."""
     pressure_withheld: bool
     """Whether those references have pressure that the probe lacks."""
     enrolled_on: Condition | None
@@ -77,8 +79,10 @@ def traits_of(motion: Motion, usable_channels: frozenset[str] = TILT) -> Traits:
 
 
 def _leading(held: Counter[Kind]) -> Kind:
-    """The strongest timed kind, preferring those with enough references."""
-    return min(held, key=lambda kind: (kind is Kind.UNTIMED, held[kind] < ENOUGH_REFERENCES, list(Kind).index(kind)))
+    """The strongest timed kind with enough references or, if none has, the one with the most."""
+    return min(
+        held, key=lambda kind: (kind is Kind.UNTIMED, -min(held[kind], ENOUGH_REFERENCES), list(Kind).index(kind))
+    )
 
 
 def _kinds_to_use(held: Counter[Kind], probe: Kind) -> tuple[Condition, set[Kind]]:
@@ -101,6 +105,7 @@ def select(references: tuple[Traits, ...], probe: Traits) -> Selection:
     chosen = [i for i, reference in enumerate(references) if reference.kind in kinds]
     strength = max(STRENGTH[references[i].kind] for i in chosen)
     weaker = any(STRENGTH[kind] > strength and count >= ENOUGH_REFERENCES for kind, count in held.items())
+    secondary = strength != STRENGTH[_leading(held)]
     # One poorer reference must not cost the others their channels, so take the richest set that enough share.
     for channels in reversed(CHANNEL_SETS):
         sharing = tuple(i for i in chosen if channels <= references[i].channels)
@@ -110,7 +115,7 @@ def select(references: tuple[Traits, ...], probe: Traits) -> Selection:
     setting = f"{min(kinds)}>{probe.kind}" if condition is Condition.DEVICE_MISMATCH else condition.value
     named = kinds - {Kind.UNKNOWN, Kind.UNTIMED, probe.kind}
     enrolled_on = Condition(min(named)) if named and condition is not Condition.UNTIMED else None
-    return Selection(condition, sharing, channels, setting, weaker, withheld, enrolled_on)
+    return Selection(condition, sharing, channels, setting, weaker, secondary, withheld, enrolled_on)
 
 
 def likeliest_selection(references: tuple[Traits, ...]) -> Selection:

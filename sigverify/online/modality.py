@@ -97,6 +97,7 @@ class OnlineModality(Modality[Motion]):
             condition=selection.condition,
             case=case,
             weaker_kind=selection.weaker_kind,
+            secondary_kind=selection.secondary_kind,
             no_looser_than=case._replace(setting=selection.enrolled_on) if selection.enrolled_on else None,
             withheld=_NO_PRESSURE if selection.pressure_withheld else None,
             unclaimed=unclaimed,

@@ -9,6 +9,7 @@ from sigverify.online.time_functions import align, time_functions
 from sigverify.online.time_maps import every_nth
 
 _STRIDE = 3
+_CLEARLY_NEARER = 0.9  # A stranger's signature is about as far off every way, and is not worth a second try.
 
 
 @kernel
@@ -17,6 +18,8 @@ def _best_quarters(reference: Floats32, probe: Floats32) -> int:
     best, least = 0, np.inf
     for quarters in range(4):
         distance = align(known, time_functions(frames, quarters * np.pi / 2), np.empty(0, np.float32))[0]
+        if quarters == 0:
+            distance *= _CLEARLY_NEARER
         if distance < least:
             best, least = quarters, distance
     return best

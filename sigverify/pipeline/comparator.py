@@ -30,6 +30,7 @@ class Assessment(NamedTuple):
     channels: tuple[str, ...]
     references: int
     weaker_kind: bool
+    secondary_kind: bool
     circumstances: list[Reason]
     explain: Callable[[], Sequence[Reason]]
     differences: Callable[[], Differences]
@@ -94,6 +95,7 @@ class Comparator(NamedTuple):
             accept_if_named=None if claimed.accept_if_named is None else unclaimed.thresholds.accept,
             condition=claimed.condition,
             weaker_kind=claimed.weaker_kind,
+            secondary_kind=claimed.secondary_kind or unclaimed.secondary_kind,
             circumstances=[reason for reason in claimed.circumstances if reason != match.pairing.withheld],
         )
 
@@ -151,6 +153,7 @@ class Comparator(NamedTuple):
             channels=pairing.case.channels,
             references=len(pairing.references.ids),
             weaker_kind=pairing.weaker_kind,
+            secondary_kind=pairing.secondary_kind,
             circumstances=self._circumstances(match, scorer, policy),
             explain=lambda: self.modality.explain(match),
             differences=lambda: self.modality.differences(match),

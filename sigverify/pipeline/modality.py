@@ -65,6 +65,8 @@ class Pairing(Generic[F]):
     case: Case
     weaker_kind: bool = False
     """Whether the template also holds enough references of a stronger kind than these."""
+    secondary_kind: bool = False
+    """Whether these rank otherwise than the template's leading kind."""
     may_accept: bool = True
     no_looser_than: Case | None = None
     """If the probe names another device than the references do: the case had it named theirs."""

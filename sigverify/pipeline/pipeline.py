@@ -23,6 +23,8 @@ Probe = Sample | Sequence[Sample]
 
 # A turn is a further try. It matches a wrongly turned forgery as rarely as a stranger's signature, so this covers it.
 _TURN_MARGIN = 0.1
+# Each further kind in a template is a further way in. This leaves it about a third of the false accept rate.
+_SECONDARY_KIND_MARGIN = 0.5
 
 
 class TemplateKind(NamedTuple):
@@ -34,7 +36,7 @@ class TemplateKind(NamedTuple):
     """The first sets the rates that a policy may ask for. The last can compare the samples of all the others."""
     modality_of: Callable[[Sample], str]
     strength_of: Callable[[Sample], int]
-    """Ranks the kinds of sample. Enough references of a stronger kind leave a probe with review at best."""
+    """Ranks the kinds of sample, from 0 for one that never leads a template that holds another."""
     accepted_only_if_named: Collection[Condition] = ()
     lists_are_visits: bool = False
     """Whether a list of samples is the signatures of one visit. Otherwise it is the parts of one probe."""
@@ -47,6 +49,7 @@ class Route(NamedTuple):
     references: References[Features]
     probe: Features
     weaker_kind: bool
+    secondary_kind: bool
 
 
 class Comparison(NamedTuple):
@@ -147,9 +150,9 @@ class Pipeline:
         return references
 
     def leading_sample(self, samples: Sequence[Sample]) -> Sample:
-        """One of the strongest kind, preferring the kinds that have enough references."""
+        """One of the strongest kind with enough references or, if none has, of the kind with the most."""
         counts = Counter(map(self.kind.strength_of, samples))
-        strength = max(counts, key=lambda strength: (counts[strength] >= ENOUGH_REFERENCES, strength))
+        strength = max(counts, key=lambda strength: (strength > 0, min(counts[strength], ENOUGH_REFERENCES), strength))
         return next(sample for sample in samples if self.kind.strength_of(sample) == strength)
 
     def route(self, template: Template, probe: Features) -> Route:
@@ -170,11 +173,14 @@ class Pipeline:
             for sample, other in zip(samples, strengths, strict=True)
         )
         references = self.references(template, modality, comparator)
-        return Route(comparator, references, self.features_for(comparator, probe), weaker_kind)
+        secondary_kind = self.kind.modality_of(self.leading_sample(samples)) != modality
+        return Route(comparator, references, self.features_for(comparator, probe), weaker_kind, secondary_kind)
 
     def assess(self, route: Route, policy: Policy) -> Assessment:
         self.check_rates(policy)
         assessment = route.comparator.assess(route.references, route.probe, policy)
+        if route.secondary_kind or assessment.secondary_kind:
+            assessment = assessment.stricter_by(_SECONDARY_KIND_MARGIN, reasons.SECONDARY_KIND)
         return assessment._replace(weaker_kind=route.weaker_kind or assessment.weaker_kind)
 
     def conditions_to_name(self, assessment: Assessment) -> set[str]:

@@ -12,6 +12,7 @@ MISMATCH = Reason("mismatch", "It does not match what was enrolled.")
 
 NOT_CALIBRATED = Reason("not_calibrated", "No error rates are known for this comparison, so it gets review at best.")
 WEAKER_KIND = Reason("weaker_kind", "This person also enrolled on a better device, which would give a surer answer.")
+SECONDARY_KIND = Reason("secondary_kind", "This person enrolled mainly in another way, so accepting takes more.")
 WEAK_TEMPLATE = Reason(
     "weak_template", "The enrolled signatures are unsteady, simple or brief, so accepting takes more."
 )

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import sigverify as sv
+from sigverify.core.reference import Origin
 from sigverify.online.preprocessing import prepare
 from sigverify.online.replay import sketch_of
 from sigverify.synthesis import SyntheticWriter, effects
@@ -84,7 +85,7 @@ def test_a_sample_that_is_not_accepted_changes_nothing(verifier, template, write
     assert (change.admitted, change.template, codes(change)) == (False, template, ["not_accepted"])
 
 
-def test_only_the_originals_vouch_for_a_sample(verifier, template, writer):
+def test_attested_references_vouch_for_a_sample_and_admitted_ones_never_do(verifier, template, writer):
     def changed_hand(attempt):
         sample = writer.genuine(attempt)
         return sample.replace(t=sample.t * 2, azimuth=sample.azimuth + 1, pressure=1.1 - sample.pressure)
@@ -92,6 +93,10 @@ def test_only_the_originals_vouch_for_a_sample(verifier, template, writer):
     for attempt in range(5, 25):
         template = verifier.update(template, changed_hand(attempt), attested_by="teller 7").template
     assert [reference.attested_by for reference in template.references[4:6]] == [None, "teller 7"]
+    assert verifier.update(template, changed_hand(30)).admitted
+
+    later = (replace(reference, origin=Origin.ADMITTED, attested_by=None) for reference in template.references[5:])
+    template = sv.Template((*template.references[:5], *later))
     assert verifier.verify(template, changed_hand(30)).decision == "accept"
     change = verifier.update(template, changed_hand(30))
     assert (change.admitted, codes(change)) == (False, ["far_from_originals"])
