@@ -59,6 +59,8 @@ def _capture_warnings(samples: Sequence[Sample]) -> list[Reason]:
 
 
 class OnlineModality(Modality[Motion]):
+    admission_margin = 0.1  # Movement drifts from one sitting to the next, and the template must keep up.
+
     def __init__(self, matchers: Mapping[str, object], scoring: Scoring, slant: str | None) -> None:
         self.replay, self.quality = replay, OnlineQuality(validated(OffsetWeights, scoring.model.settings))
         self._siamese = cast(Siamese | None, matchers.get("siamese"))

@@ -108,6 +108,8 @@ class Modality(Protocol[F]):
     quality: ReferenceQuality[F]
     caveats: tuple[Reason, ...] = ()
     """Reasons that every result carries."""
+    admission_margin: float = 0.3
+    """A forgery that becomes a reference harms every later decision, so admission asks this much more than accept."""
 
     def preprocess(self, sample: Sample) -> F:
         """Raises `QualityError` if the sample is unusable."""

@@ -179,9 +179,11 @@ class Pipeline:
     def assess(self, route: Route, policy: Policy) -> Assessment:
         self.check_rates(policy)
         assessment = route.comparator.assess(route.references, route.probe, policy)
+        if route.weaker_kind or assessment.weaker_kind:
+            return assessment._replace(weaker_kind=True)
         if route.secondary_kind or assessment.secondary_kind:
-            assessment = assessment.stricter_by(_SECONDARY_KIND_MARGIN, reasons.SECONDARY_KIND)
-        return assessment._replace(weaker_kind=route.weaker_kind or assessment.weaker_kind)
+            return assessment.stricter_by(_SECONDARY_KIND_MARGIN, reasons.SECONDARY_KIND)
+        return assessment
 
     def conditions_to_name(self, assessment: Assessment) -> set[str]:
         """What a policy must name among its `accept_conditions` before this comparison can be accepted."""

@@ -14,9 +14,6 @@ from sigverify.pipeline.enrollment import UNRATED, as_reference, outliers_among,
 from sigverify.pipeline.modality import Features
 from sigverify.pipeline.pipeline import Pipeline, Probe
 
-# A forgery that becomes a reference harms every later decision, so admission asks more than accept does.
-_ADMISSION_MARGIN = 0.1
-
 
 def _objection_of_vouchers(pipeline: Pipeline, template: Template, probe: Features, policy: Policy) -> Reason | None:
     """Only references that a person stands behind vouch for a sample. Otherwise one forgery would let in the next."""
@@ -30,7 +27,8 @@ def _objection_of_vouchers(pipeline: Pipeline, template: Template, probe: Featur
     assessment = pipeline.assess(route, Policy(false_accept_rate=strictest_rate))
     if pipeline.conditions_to_name(assessment):
         return reasons.OTHER_DEVICE
-    if assessment.thresholds.decide(assessment.score - _ADMISSION_MARGIN * assessment.gain) is not Decision.ACCEPT:
+    margin = route.comparator.modality.admission_margin * assessment.gain
+    if assessment.thresholds.decide(assessment.score - margin) is not Decision.ACCEPT:
         return reasons.FAR_FROM_ORIGINALS
     return None
 

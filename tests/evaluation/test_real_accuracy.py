@@ -45,7 +45,10 @@ def catalog(real_files):
 
 @pytest.fixture(scope="module")
 def start(real_files, tmp_path_factory):
-    """The synthetic bundle, with a residual network that the shipped recipe trains without Task 2, in fewer steps."""
+    """The synthetic bundle, with a residual network that the shipped recipe trains in fewer steps.
+
+    It sees neither Task 2 nor the fingers of fold 0.
+    """
     need("torch")
     from sigverify.training.cross_fitting import Settings
     from sigverify.training.online.task import OnlineTask
@@ -54,11 +57,12 @@ def start(real_files, tmp_path_factory):
 
     folder, synthetic = tmp_path_factory.mktemp("residual"), Bundle.load("synthetic")
     others = open_catalog([real_files / "svc2004" / "Task1", real_files / "mobisig"])
-    task = OnlineTask(others, Settings(folder, steps=250), synthetic)
-    list(together([train(task.networks(others.people)["residual.onnx"], folder / "residual.onnx")]))
+    task = OnlineTask(others, Settings(folder, steps=375), synthetic)
+    people = [person for person in others.people if person.fold != 0]
+    list(together([train(task.networks(people)["residual.onnx"], folder / "residual.onnx")]))
     networks = {**synthetic.files, "residual.onnx": (folder / "residual.onnx").read_bytes()}
     names = ("blstm.onnx", "gru.onnx", "siamese.onnx", "residual.onnx")
-    return task.design.unfitted(task.matchers(others.people, {name: networks[name] for name in names}))
+    return task.design.unfitted(task.matchers(people, {name: networks[name] for name in names}))
 
 
 @pytest.fixture(scope="module")
@@ -85,6 +89,11 @@ def test_the_recipe_beats_plain_dtw_and_keeps_the_policy_on_writers_it_has_not_s
     assert report.visits_accepted["skilled"].value <= 2
     assert report.outcomes["genuine"]["reject"] <= 4
     assert report.outcomes["skilled"]["accept"] <= 2
+
+
+def test_the_recipe_keeps_a_floor_on_fingers_that_it_has_not_seen(verifiers, corpora):
+    unseen = [writer for writer in corpora["mobisig"].writers if writer.fold == 0]
+    assert eer_of(common.trials_of(verifiers, unseen), "skilled") <= 11  # The synthetic bundle's DTW gives 12.4.
 
 
 def test_one_reference_admits_no_more_forgers(verifiers, task2):
