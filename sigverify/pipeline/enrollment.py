@@ -1,10 +1,12 @@
 """Making a template, and the guards that samples must pass to become references."""
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
 
 from sigverify.core.capture_warnings import ZIGZAG
-from sigverify.core.errors import EnrollmentError, QualityError, UnusableSampleError
+from sigverify.core.errors import EnrollmentError, QualityError, SigverifyError, UnusableSampleError
+from sigverify.core.policy import DEFAULT_POLICY
 from sigverify.core.reference import Origin, Rating, Reference
 from sigverify.core.sample import Sample
 from sigverify.core.template import Template
@@ -113,8 +115,23 @@ def enroll_unguarded(pipeline: Pipeline, samples: Sequence[Features]) -> Templat
     return replace(template, references=references)
 
 
+def _turned_alike(pipeline: Pipeline, samples: list[Features], outliers: list[int]) -> list[Features]:
+    """With each outlier turned, if that makes it fit the rest. If no samples agree, the first stands for the rest."""
+    rest = [features for position, features in enumerate(samples) if position not in outliers] or samples[:1]
+    template = enroll_unguarded(pipeline, rest)
+    samples = list(samples)
+    for position in outliers:
+        # A sample that the bundle cannot score against these stays an outlier.
+        with contextlib.suppress(SigverifyError):
+            samples[position] = pipeline.compare(template, samples[position], DEFAULT_POLICY).probe
+    return samples
+
+
 def enroll(pipeline: Pipeline, samples: Sequence[Sample]) -> Template:
     features = _usable(pipeline, samples)
     _check_distinct(pipeline, features)
-    _check_consistent(pipeline, features)
+    if outliers := outliers_among(pipeline, features):
+        if pipeline.kind.name == "signature":
+            features = _turned_alike(pipeline, features, outliers)
+        _check_consistent(pipeline, features)
     return enroll_unguarded(pipeline, features)

@@ -72,6 +72,14 @@ def test_references_that_were_all_sideways_meet_an_upright_sample(verifier, writ
     assert codes(verifier.verify(template, writer.genuine(7)))[:2] == ["match", "turned"]
 
 
+@pytest.mark.parametrize("quarters", [(0, 1, 0, 2, 0), (0, 3, 0, 3), (0, 2)])
+def test_enrolment_turns_the_odd_ones_out(verifier, writer, quarters):
+    upright = writer.genuines(len(quarters))
+    template = verifier.enroll(map(turned, upright, quarters))
+    for reference, sample in zip(template.references, upright, strict=True):
+        assert np.array_equal(reference.sample.x, sample.x)
+
+
 def test_a_turned_pair_is_weighed_upright_and_says_so(verifier, template, writer):
     pair = [writer.genuine(7), writer.genuine(8)]
     scores = [verifier.verify(template, sample).score for sample in pair]

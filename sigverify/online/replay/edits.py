@@ -1,5 +1,6 @@
 """Weighing the signs that a timed recording was edited from known ones."""
 
+import itertools
 import math
 import statistics
 from collections.abc import Sequence
@@ -10,7 +11,7 @@ import numpy as np
 from sigverify.core.arrays import Floats, Floats32, Ints
 from sigverify.core.reference import SKETCH_BYTES
 from sigverify.core.trajectory import IN_AIR
-from sigverify.dtw.compiling import any_int, kernel
+from sigverify.dtw.compiling import any_int, inlined, kernel, subroutine
 from sigverify.online.affine import gap_between
 from sigverify.online.preprocessing import Motion
 from sigverify.online.replay.acceleration import log_acceleration_gap
@@ -46,12 +47,12 @@ class Evidence(NamedTuple):
     """Of an average that was made point for point."""
 
 
-@kernel
+@subroutine
 def _coarse_rhythm(steps: Words) -> Floats32:
     return rhythm_of(path_in(steps, any_int(2)))
 
 
-@kernel
+@inlined
 def _rough_likeness(coarse_rhythm: Floats32, grain: Floats32, steps: Words) -> float:
     """High for the original of a copy by its grain, and for the parents of an average by their rhythm."""
     known, log_gaps = _coarse_rhythm(steps), 0.0
@@ -89,11 +90,21 @@ def _steps_in(sketch: bytes) -> Words:
     return np.frombuffer(sketch, "<i2", offset=SKETCH_BYTES)
 
 
-def _shortlist(steps: Words, grain: Floats32, sketches: Sequence[bytes]) -> Sequence[bytes]:
-    if len(sketches) <= _SHORTLIST:
-        return sketches
-    rhythm = _coarse_rhythm(steps)
-    return sorted(sketches, key=lambda sketch: -_rough_likeness(rhythm, grain, _steps_in(sketch)))[:_SHORTLIST]
+@kernel
+def _rough_likenesses(steps: Words, grain: Floats32, known_steps: Words, starts: Ints) -> Floats:
+    """All 0 if there is no need to choose. It runs even then, so that no later customer waits for it to compile."""
+    likenesses = np.empty(len(starts) - 1)
+    rhythm, must_choose = _coarse_rhythm(steps), len(likenesses) > _SHORTLIST
+    for i in range(len(likenesses)):
+        likenesses[i] = _rough_likeness(rhythm, grain, known_steps[starts[i] : starts[i + 1]]) if must_choose else 0.0
+    return likenesses
+
+
+def _shortlist(steps: Words, grain: Floats32, sketches: Sequence[bytes]) -> list[bytes]:
+    parts = [sketch[SKETCH_BYTES:] for sketch in sketches]
+    starts = np.array([0, *itertools.accumulate(len(part) // 2 for part in parts)])
+    likenesses = _rough_likenesses(steps, grain, np.frombuffer(b"".join(parts), "<i2"), starts)
+    return [sketches[index] for index in (-likenesses).argsort(kind="stable")[:_SHORTLIST]]
 
 
 @kernel
