@@ -91,8 +91,9 @@ if __name__ == "__main__":
     given = arguments(__doc__, folds="The checkpoints of train --folds.")
     verifiers = verifiers_in(given.folds)
     corpora = [corpus for corpus in pen_corpora(given.data) if len(corpus.writers) >= 40]
-    on_paper = (delayed(turn_rows)(sv.Verifier(), "scans", split) for split in scan_splits(given.data))
-    print_shares("Single signatures accepted, in percent", itertools.chain(turn_jobs(verifiers, corpora), on_paper))
+    default = sv.Verifier()
+    on_paper = (delayed(turn_rows)(default, "scans", split) for split in scan_splits(given.data))
+    print_shares("Single signatures accepted, in percent", [*turn_jobs(verifiers, corpora), *on_paper])
     task2 = next(corpus for corpus in corpora if corpus.name == "svc2004-task2")
     jobs = (delayed(mixed_rows)(verifiers[writer.fold], writer) for writer in task2.writers)
     print_shares("Visits accepted against mixed templates, SVC2004 Task 2, in percent", jobs)

@@ -25,7 +25,8 @@ from sigverify.online.time_maps import matching_rows
 _SHORTLIST = 10
 _GRAIN_IN_RANKING = 2.0
 _USUAL_INK_FRAMES, _MOST_INK_FRAMES = 200, 400
-_PLAIN_INK_FRAMES = 140  # A briefer signature may vary in so few ways that a fresh one lies between two others.
+# A briefer signature may vary in so few ways that a fresh one lies between two others, or is a mix of them.
+_FRAMES_TO_LIE_BETWEEN, _FRAMES_TO_BE_A_MIX = 100, 140
 # Two fresh signatures correlate about this much by chance, and up to this much if the device smooths them.
 _LEAST_USUAL, _MOST_USUAL = 0.2, 0.5
 # Between the points of a slow device lies no grain, only the movement that all of a person's signatures share.
@@ -141,17 +142,17 @@ def evidence_of_edits(motion: Motion, sketches: Sequence[bytes]) -> Evidence:
     # A brief signature agrees more often by chance.
     grainy_frames = int(np.count_nonzero(grain[:, 0]))
     weight = (min(grainy_frames, _MOST_INK_FRAMES) / _USUAL_INK_FRAMES) ** 0.3
-    weight_of_shape = min(weight, grainy_frames / _PLAIN_INK_FRAMES, 1)
     even_excess, retimed_excess = (
         weight * (math.atanh(min(max(correlations), 0.99)) - math.atanh(usual) - allowance)
         for correlations in (even, retimed)
     )
-    between = weight_of_shape * most_betweenness(np.array(gaps), grain) + _GRAIN_OF_A_PARENT * max(even_excess, 0)
+    between = min(weight, grainy_frames / _FRAMES_TO_LIE_BETWEEN, 1) * most_betweenness(np.array(gaps), grain)
+    between += _GRAIN_OF_A_PARENT * max(even_excess, 0)
     usual_gap = max(statistics.median_high(acceleration_gaps), _LEAST_USUAL_GAP)
     return Evidence(
         same_grain=even_excess / _SAME_GRAIN,
         same_grain_retimed=retimed_excess / _SAME_GRAIN_RETIMED,
         same_acceleration=math.sqrt(weight) * (min(acceleration_gaps) - usual_gap / 2) / _SAME_ACCELERATION,
         between_two=between / _BETWEEN_TWO,
-        mix_of_two=weight_of_shape * math.log(share_left, _LEFT_BY_A_MIX),
+        mix_of_two=min(weight, grainy_frames / _FRAMES_TO_BE_A_MIX, 1) * math.log(share_left, _LEFT_BY_A_MIX),
     )
