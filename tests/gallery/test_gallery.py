@@ -156,8 +156,8 @@ def test_only_saving_changes_the_file(gallery, templates, tmp_path):
         assert len(sv.Gallery.open(path)) == len(sv.Gallery.open(tmp_path / "copy")) + 1
         opened.remove("person-4")
         opened.save(path)
-    assert templates["person-4"].references[0].sketch not in path.read_bytes()
-    assert templates["person-2"].references[0].sketch in path.read_bytes()
+    assert templates["person-4"].references[0].sketch[:512] not in path.read_bytes()
+    assert templates["person-2"].references[0].sketch[:512] in path.read_bytes()
 
 
 def test_a_second_writer_cannot_undo_the_first(gallery, tmp_path):
@@ -199,7 +199,7 @@ def test_it_opens_where_a_paths_uri_names_a_host(gallery, tmp_path, monkeypatch)
 def test_a_sealed_gallery(verifier, templates, gallery, tmp_path):
     filled(verifier, templates, key=KEY).save(path := tmp_path / "sealed")
     gallery.save(tmp_path / "plain")
-    assert templates["person-4"].references[0].sketch not in path.read_bytes()
+    assert templates["person-4"].references[0].sketch[:512] not in path.read_bytes()
     assert best(sv.Gallery.open(path, key=KEY)).id == "person-4"
     for name, key, code in (
         ("sealed", None, "key_needed"),

@@ -10,6 +10,7 @@ from sigverify.online.preprocessing import prepare
 from sigverify.online.replay import is_copy, sketch_of
 from sigverify.online.replay.edits import evidence_of_edits
 from sigverify.synthesis import edits, effects
+from sigverify.synthesis.population import invent_person
 from tests.support import FIXTURES, codes, enroll_unguarded, fails
 
 
@@ -55,6 +56,15 @@ def test_so_is_an_edited_sample_among_many_remembered_or_seen(verifier, template
 def test_fresh_signatures_pass_among_many_seen(verifier, template, writer, sketches):
     for attempt in range(40, 50):
         assert codes(verifier.verify(template, writer.genuine(attempt), seen=sketches))[0] != "replay"
+
+
+@pytest.mark.parametrize("seed", [504, 519, 549])
+def test_quick_and_cleanly_recorded_signatures_are_not_copies_of_each_other(seed):
+    """Their own movement reaches into the grain, so all of one person's correlate."""
+    first, later = (
+        [prepare(one.replace(t=0.6 * one.t)) for one in sitting] for sitting in invent_person(seed).sittings
+    )
+    assert not any(is_copy(motion, map(sketch_of, first[:5])) for motion in later)
 
 
 def test_earlier_copies_among_the_sketches_do_not_hide_the_next(verifier, template, writer):

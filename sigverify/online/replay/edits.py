@@ -27,11 +27,13 @@ _GRAIN_IN_RANKING = 2.0
 _USUAL_INK_FRAMES, _MOST_INK_FRAMES = 200, 400
 # A briefer signature may vary in so few ways that a fresh one lies between two others, or is a mix of them.
 _FRAMES_TO_LIE_BETWEEN, _FRAMES_TO_BE_A_MIX = 100, 140
-# Two fresh signatures correlate about this much by chance, and up to this much if the device smooths them.
-_LEAST_USUAL, _MOST_USUAL = 0.2, 0.5
+# Two fresh signatures correlate about this much by chance, and up to this much if they are quick and cleanly recorded.
+# The upper bound keeps earlier copies among the sketches from making a copy look usual.
+_LEAST_USUAL, _MOST_USUAL = 0.2, 0.75
+_MOST_USUAL_IF_ALONE = 0.5  # A lone sketch cannot show what is usual.
 # Between the points of a slow device lies no grain, only the movement that all of a person's signatures share.
 _POINTS_PER_SECOND, _ALLOWANCE_FOR_SLOW_DEVICE = (32, 45), (0.4, 0.0)
-_SAME_GRAIN, _SAME_GRAIN_RETIMED, _BETWEEN_TWO, _LEFT_BY_A_MIX = 0.42, 0.48, 0.54, 0.3
+_SAME_GRAIN, _SAME_GRAIN_RETIMED, _BETWEEN_TWO, _LEFT_BY_A_MIX = 0.45, 0.48, 0.54, 0.3
 _SAME_ACCELERATION, _LEAST_USUAL_GAP = -3.5, -2.6
 _GRAIN_OF_A_PARENT = 0.6
 
@@ -122,6 +124,13 @@ def _recorded_points(x: Floats, y: Floats, stroke: Ints) -> Floats32:
     return points[:count]
 
 
+def _excess_over_usual(correlations: Sequence[float]) -> float:
+    """How far the best correlation stands out, on Fisher's scale."""
+    most_usual = _MOST_USUAL if len(correlations) > 1 else _MOST_USUAL_IF_ALONE
+    usual = min(max(statistics.median_low(correlations), _LEAST_USUAL), most_usual)
+    return math.atanh(min(max(correlations), 0.99)) - math.atanh(usual)
+
+
 def evidence_of_edits(motion: Motion, sketches: Sequence[bytes]) -> Evidence:
     """Every sketch must have steps."""
     sample = motion.sample
@@ -137,14 +146,11 @@ def evidence_of_edits(motion: Motion, sketches: Sequence[bytes]) -> Evidence:
     ink_frames = max(int(np.count_nonzero(motion.frames[:, CONTACT] > 0.5)), 1)
     rate = len(points) * FRAME_RATE / ink_frames
     allowance = float(np.interp(rate, _POINTS_PER_SECOND, _ALLOWANCE_FOR_SLOW_DEVICE))
-    # The upper bound also keeps earlier copies among the sketches from making a copy look usual.
-    usual = min(max(statistics.median_low(even), _LEAST_USUAL), _MOST_USUAL)
     # A brief signature agrees more often by chance.
     grainy_frames = int(np.count_nonzero(grain[:, 0]))
     weight = (min(grainy_frames, _MOST_INK_FRAMES) / _USUAL_INK_FRAMES) ** 0.3
     even_excess, retimed_excess = (
-        weight * (math.atanh(min(max(correlations), 0.99)) - math.atanh(usual) - allowance)
-        for correlations in (even, retimed)
+        weight * (_excess_over_usual(correlations) - allowance) for correlations in (even, retimed)
     )
     between = min(weight, grainy_frames / _FRAMES_TO_LIE_BETWEEN, 1) * most_betweenness(np.array(gaps), grain)
     between += _GRAIN_OF_A_PARENT * max(even_excess, 0)
