@@ -133,9 +133,9 @@ def _trace(table: Floats32, rows: int, columns: int) -> Ints:
 
 
 @functools.cache
-def sweep_kernel(width: int, cost: Cost) -> Sweep:
+def sweep_kernel(width: int, cost: Cost | str) -> Sweep:
     """The unchecked kernel for one channel count and cost. It takes what `as_rows` and `as_columns` give."""
-    cost_name = cost.value
+    cost_name = str(cost)
 
     def sweep(striped: Floats32, frames: Floats32, rows: int, band: int, trace: bool) -> tuple[float, Ints]:
         height, columns = stripe_height(rows), len(frames) // width - 2 * LANES

@@ -5,6 +5,7 @@ Loads and stores take a flat index into a contiguous float32 array, and check no
 """
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -18,10 +19,14 @@ from sigverify.core.arrays import Floats32
 from sigverify.dtw.compiling import subroutine
 
 LANES = 16
+FIXED_POINT = "fixed_point"
+"""The name of the Manhattan cost between frames whose every float32 carries two int16."""
 
 _INT = ir.IntType(32)
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INT_VECTOR = ir.VectorType(_INT, LANES)
+_SHORT_VECTOR = ir.VectorType(ir.IntType(16), 2 * LANES)
+_BITS_OF_ROOT_HALF = int(np.float32(math.sqrt(0.5)).view(np.int32))
 
 
 class LanesType(types.Type):  # type: ignore[misc]
@@ -76,8 +81,10 @@ def _broadcast(builder: Any, value: Any) -> Any:
 
 
 def _call(builder: Any, name: str, *values: Any) -> Any:
-    kind = ir.FunctionType(_VECTOR, [_VECTOR] * len(values))
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32")
+    vector = values[0].type
+    kind = ir.FunctionType(vector, [value.type for value in values])
+    suffix = f"v{vector.count}{vector.element.intrinsic_name}"
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.{suffix}")
     return builder.call(function, values)
 
 
@@ -102,6 +109,16 @@ def add(builder: Any, a: Any, b: Any) -> Any:
 
 
 @_operation(_LANES, _LANES, _LANES)
+def subtract(builder: Any, a: Any, b: Any) -> Any:
+    return builder.fsub(a, b)
+
+
+@_operation(_LANES, _LANES, _LANES)
+def divide(builder: Any, a: Any, b: Any) -> Any:
+    return builder.fdiv(a, b)
+
+
+@_operation(_LANES, _LANES, _LANES)
 def multiply(builder: Any, a: Any, b: Any) -> Any:
     return builder.fmul(a, b)
 
@@ -117,6 +134,27 @@ def gap(builder: Any, a: Any, b: Any) -> Any:
     return _call(builder, "fabs", builder.fsub(a, b))
 
 
+@_operation(_LANES, _LANES)
+def logarithm(builder: Any, vector: Any) -> Any:
+    """The natural logarithm of positive values, to float32's precision. LLVM's own takes one lane at a time."""
+
+    def constant(value: float) -> Any:
+        return _VECTOR([value] * LANES)
+
+    # Each value is split into a power of 2 and a factor within the root of 2 of 1.
+    bits, mantissa_bits = builder.bitcast(vector, _INT_VECTOR), _INT_VECTOR([23] * LANES)
+    power = builder.ashr(builder.sub(bits, _INT_VECTOR([_BITS_OF_ROOT_HALF] * LANES)), mantissa_bits)
+    factor = builder.bitcast(builder.sub(bits, builder.shl(power, mantissa_bits)), _VECTOR)
+    # The factor's logarithm is 2 atanh(ratio), whose series needs only four terms.
+    ratio = builder.fdiv(builder.fsub(factor, constant(1)), builder.fadd(factor, constant(1)))
+    square, series = builder.fmul(ratio, ratio), constant(2 / 7)
+    for term in (2 / 5, 2 / 3, 2):
+        series = _call(builder, "fmuladd", series, square, constant(term))
+    nan_unless_finite = builder.fsub(vector, vector)
+    of_power = _call(builder, "fmuladd", builder.sitofp(power, _VECTOR), constant(math.log(2)), nan_unless_finite)
+    return _call(builder, "fmuladd", series, ratio, of_power)
+
+
 @_operation(_LANES, _LANES, _LANES)
 def least(builder: Any, a: Any, b: Any) -> Any:
     """The minimum of non-negative values. They sort like their bit patterns, and integers compare faster."""
@@ -128,6 +166,31 @@ def least(builder: Any, a: Any, b: Any) -> Any:
 def least_float(builder: Any, a: Any, b: Any) -> Any:
     """The same minimum by another instruction. LLVM cannot reorder a mix of the two into a longer chain."""
     return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
+@_operation(_LANES, _LANES, _LANES)
+def greatest(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+def _reduced(builder: Any, name: str, integers: Any) -> Any:
+    kind = ir.FunctionType(_INT, [_INT_VECTOR])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.{name}.v{LANES}i32")
+    return builder.call(function, [integers])
+
+
+@_operation(types.float32, _LANES)
+def greatest_lane(builder: Any, vector: Any) -> Any:
+    """The largest of non-negative values."""
+    return builder.bitcast(_reduced(builder, "umax", builder.bitcast(vector, _INT_VECTOR)), ir.FloatType())
+
+
+@_operation(types.int32, _LANES)
+def place_of_least(builder: Any, vector: Any) -> Any:
+    """Which lane holds the least of non-negative values. Its number takes the place of their last four bits."""
+    leading = builder.and_(builder.bitcast(vector, _INT_VECTOR), _INT_VECTOR([-LANES] * LANES))
+    numbered = builder.or_(leading, _INT_VECTOR(list(range(LANES))))
+    return builder.and_(_reduced(builder, "umin", numbered), _INT(LANES - 1))
 
 
 @_operation(_LANES, _LANES, types.float32)
@@ -156,25 +219,42 @@ def load_frames(typer: Any, data: Any, index: Any, stride: Any, width: Any) -> A
     return types.UniTuple(_LANES, width.literal_value)(data, types.intp, types.intp, width), generate
 
 
+def _float_costs(builder: Any, channels: list[tuple[Any, Any]], cost: str) -> Any:
+    squared = cost != "manhattan"
+    sums: list[Any] = []  # Two running sums halve the chain of dependent additions.
+    for c, (a, b) in enumerate(channels):
+        step = builder.fsub(a, b)
+        if c < 2:
+            sums.append(builder.fmul(step, step) if squared else _call(builder, "fabs", step))
+        elif squared:
+            sums[c % 2] = _call(builder, "fmuladd", step, step, sums[c % 2])
+        else:
+            sums[c % 2] = builder.fadd(_call(builder, "fabs", step), sums[c % 2])
+    total = functools.reduce(builder.fadd, sums)
+    return _call(builder, "sqrt", total) if cost == "euclidean" else total
+
+
+def _fixed_point_costs(builder: Any, channels: list[tuple[Any, Any]]) -> Any:
+    total = _SHORT_VECTOR(None)
+    for a, b in channels:
+        step = builder.sub(builder.bitcast(a, _SHORT_VECTOR), builder.bitcast(b, _SHORT_VECTOR))
+        total = builder.add(total, _call(builder, "abs", step, cgutils.false_bit))
+    halves = builder.bitcast(total, _INT_VECTOR)
+    low, high = builder.and_(halves, _INT_VECTOR([0xFFFF] * LANES)), builder.lshr(halves, _INT_VECTOR([16] * LANES))
+    return builder.sitofp(builder.add(low, high), _VECTOR)
+
+
 @intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
 def frame_costs(typer: Any, data: Any, index: Any, frames: Any, cost: Any) -> Any:
     """The costs between `frames` and the 16 frames stored at `index`. `cost` is a constant name."""
-    squared = cost.literal_value != "manhattan"
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         start = builder.gep(context.make_array(data)(context, builder, values[0]).data, [values[1]])
-        sums: list[Any] = []  # Two running sums halve the chain of dependent additions.
-        for c in range(frames.count):
-            stored = builder.load(_pointer(builder, start, _INT(c * LANES)), align=4)
-            step = builder.fsub(builder.extract_value(values[2], c), stored)
-            if c < 2:
-                sums.append(builder.fmul(step, step) if squared else _call(builder, "fabs", step))
-            elif squared:
-                sums[c % 2] = _call(builder, "fmuladd", step, step, sums[c % 2])
-            else:
-                sums[c % 2] = builder.fadd(_call(builder, "fabs", step), sums[c % 2])
-        total = functools.reduce(builder.fadd, sums)
-        return _call(builder, "sqrt", total) if cost.literal_value == "euclidean" else total
+        stored = [builder.load(_pointer(builder, start, _INT(c * LANES)), align=4) for c in range(frames.count)]
+        channels = list(zip(cgutils.unpack_tuple(builder, values[2]), stored, strict=True))
+        if cost.literal_value == FIXED_POINT:
+            return _fixed_point_costs(builder, channels)
+        return _float_costs(builder, channels, cost.literal_value)
 
     return _LANES(data, types.intp, frames, cost), generate
 

@@ -36,9 +36,11 @@ def fit_affine(source: Floats32, target: Floats32, weights: Floats32) -> Floats:
 @subroutine
 def apply_affine(transform: Floats, points: Floats32) -> Floats32:
     out = np.empty((len(points), 2), np.float32)
+    xx, xy, x0 = np.float32(transform[0, 0]), np.float32(transform[0, 1]), np.float32(transform[0, 2])
+    yx, yy, y0 = np.float32(transform[1, 0]), np.float32(transform[1, 1]), np.float32(transform[1, 2])
     for i in range(len(points)):
-        for axis in range(2):
-            out[i, axis] = transform[axis, 0] * points[i, 0] + transform[axis, 1] * points[i, 1] + transform[axis, 2]
+        x, y = points[i, 0], points[i, 1]
+        out[i, 0], out[i, 1] = xx * x + xy * y + x0, yx * x + yy * y + y0
     return out
 
 

@@ -12,7 +12,8 @@ from sigverify.dtw.compiling import inlined, kernel
 from sigverify.online.preprocessing import Motion
 from sigverify.online.resampling import CONTACT, TILT_X, TILT_Y
 from sigverify.online.stroke_order import order_differs
-from sigverify.online.time_functions import PATH_CHANNELS, align, angle_onto, time_functions
+from sigverify.online.time_functions import PATH_CHANNELS, align, time_functions, unturned_channels
+from sigverify.online.time_maps import rough_angle
 
 _PACE_RATIO = 1.25
 _TILT_DEGREES = 15
@@ -53,10 +54,10 @@ def _marks(reference: Floats32, probe: Floats32, pairs: Ints, limit: float) -> t
 
 
 @kernel
-def _differences(reference: Floats32, probe: Floats32, limit: float) -> tuple[Bools, Bools, int, float, bool]:
-    """Which frames of each differ, a bit for each third that differs, the change of tilt, and if the order differs."""
-    reference_channels = time_functions(reference, 0.0)
-    probe_channels = time_functions(probe, angle_onto(reference, reference_channels, probe))
+def _compared(
+    reference: Floats32, reference_channels: Floats32, probe: Floats32, unturned: Floats32, limit: float
+) -> tuple[Bools, Bools, int, float, bool]:
+    probe_channels = time_functions(probe, rough_angle(reference, reference_channels, probe, unturned))
     pairs = align(reference_channels, probe_channels, np.empty(0, np.float32))[1]
     reference_marks, probe_marks = _marks(reference_channels, probe_channels, pairs, limit)
     thirds = 0
@@ -79,8 +80,10 @@ def _differences(reference: Floats32, probe: Floats32, limit: float) -> tuple[Bo
     )
 
 
-def _limit(spread: float) -> float:
-    return _UNUSUAL_COST * max(spread, _LEAST_SPREAD)
+def _differences(reference: Motion, probe: Motion, spread: float) -> tuple[Bools, Bools, int, float, bool]:
+    """Which frames of each differ, a bit for each third that differs, the change of tilt, and if the order differs."""
+    limit = _UNUSUAL_COST * max(spread, _LEAST_SPREAD)
+    return _compared(reference.frames, unturned_channels(reference), probe.frames, unturned_channels(probe), limit)
 
 
 def _pace(references: Sequence[Motion], probe: Motion) -> Reason | None:
@@ -106,7 +109,7 @@ def _lifts(references: Sequence[Motion], probe: Motion) -> Reason | None:
 
 def explain(references: Sequence[Motion], nearest: int, spread: float, probe: Motion) -> list[Reason]:
     """`spread` is how far apart the references lie, and so how much difference is usual."""
-    _, _, thirds, tilt, reordered = _differences(references[nearest].frames, probe.frames, _limit(spread))
+    _, _, thirds, tilt, reordered = _differences(references[nearest], probe, spread)
     places = [_THROUGHOUT] if thirds == 0b111 else [reason for i, reason in enumerate(_IN_THIRD) if thirds >> i & 1]
     reasons = [
         _pace(references, probe),
@@ -119,7 +122,7 @@ def explain(references: Sequence[Motion], nearest: int, spread: float, probe: Mo
 
 
 def marked_paths(reference: Motion, spread: float, probe: Motion) -> tuple[MarkedPath, MarkedPath]:
-    reference_marks, probe_marks, *_ = _differences(reference.frames, probe.frames, _limit(spread))
+    reference_marks, probe_marks, *_ = _differences(reference, probe, spread)
     return (
         MarkedPath(reference.frames[:, :2].copy(), reference.frames[:, CONTACT] > 0.5, reference_marks),
         MarkedPath(probe.frames[:, :2].copy(), probe.frames[:, CONTACT] > 0.5, probe_marks),

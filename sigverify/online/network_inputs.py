@@ -36,5 +36,7 @@ def encoded(motion: Motion, network: Network, shape: tuple[int, ...]) -> Floats3
     """The network's output. Each signature is encoded once, however often it is compared."""
     outputs: Floats32 | None = motion.workspace.get(network.digest)
     if outputs is None:
-        outputs = motion.workspace[network.digest] = network(network_inputs(motion.frames), shape)
+        if "network_inputs" not in motion.workspace:
+            motion.workspace["network_inputs"] = network_inputs(motion.frames)
+        outputs = motion.workspace[network.digest] = network(motion.workspace["network_inputs"], shape)
     return outputs

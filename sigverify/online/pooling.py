@@ -1,5 +1,7 @@
 """From a probe's distance to each reference, to distances that do not depend on their number."""
 
+import math
+
 import numpy as np
 
 from sigverify.core.arrays import Floats
@@ -20,5 +22,5 @@ def spread_of(apart: Floats) -> float:
 def pooled(distances: Floats, spread: float, *others: float) -> Floats:
     """Log distances, both plain and divided by the root of the spread, so that fusion can weigh the spread."""
     values = distances.tolist()
-    logs = np.log(np.array([min(values), sum(values) / len(values), *others]) + FLOOR)
-    return np.concatenate([logs, logs - np.log(spread) / 2])
+    logs = [math.log(value + FLOOR) for value in (min(values), sum(values) / len(values), *others)]
+    return np.array([*logs, *(log - math.log(spread) / 2 for log in logs)])

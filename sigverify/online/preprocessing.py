@@ -65,8 +65,10 @@ class Motion:
         if "time" not in channels:
             return prepare(self.sample, timed=False)
         frames = self.frames.copy()
-        frames[:, PRESSURE] *= "pressure" in channels
-        frames[:, TILT_X : TILT_Y + 1] *= "tilt" in channels
+        if "pressure" not in channels:
+            frames[:, PRESSURE] = 0
+        if "tilt" not in channels:
+            frames[:, TILT_X] = frames[:, TILT_Y] = 0
         return replace(self, frames=frames, channels=self.channels & channels)
 
 

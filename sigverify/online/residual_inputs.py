@@ -9,6 +9,7 @@ import numpy as np
 
 from sigverify.core.arrays import Floats32
 from sigverify.dtw.compiling import inlined, kernel
+from sigverify.dtw.lanes import LANES, load, logarithm, multiply, splat, store
 from sigverify.online.preprocessing import Motion
 from sigverify.online.time_functions import unturned_channels
 from sigverify.online.time_maps import MAPPED_CHANNELS, MAPPED_NAMES, STRIDE, every_nth, extended_channels, laid_over
@@ -16,13 +17,13 @@ from sigverify.online.time_maps import MAPPED_CHANNELS, MAPPED_NAMES, STRIDE, ev
 _LEAST_GAP, _MEAN_GAP, _DEVIATION, _CHANGE_GAP, _CHANGE_RATIO, _SHORT_DISCORD, _LONG_DISCORD, POSITIVE_INPUTS = range(
     0, 8 * MAPPED_CHANNELS, MAPPED_CHANNELS
 )
-"""Where each block of one value per channel starts. All are positive, and the network takes their logarithms."""
+"""Where each block of one value per channel starts. All are positive, and are given as logarithms."""
 _SIGNED = tuple(map(MAPPED_NAMES.index, ("speed", "log_speed", "acceleration", "turning", "contact", "map_slope")))
 _OF_PROBE = tuple(map(MAPPED_NAMES.index, ("speed", "log_speed", "turning", "contact")))
 _FACTS = 4
 INPUTS = POSITIVE_INPUTS + len(_SIGNED) + len(_OF_PROBE) + _FACTS
 
-_FLOOR = np.float32(0.05)
+_FLOOR, TYPICAL_INPUT = np.float32(0.05), np.float32(0.4)
 _SHORT_REACH, _LONG_REACH = 2, 8
 
 
@@ -83,6 +84,9 @@ def _inputs(probe: Floats32, references: Floats32, timed: bool, with_pressure: b
             out[i, at], at = probe[i, c], at + 1
         out[i, at], out[i, at + 1], out[i, at + 2], out[i, at + 3] = 1 / count, count == 1, not timed, with_pressure
     _write_discords(probe, mean, out)
+    for i in range(n):
+        for at in range(i * INPUTS, i * INPUTS + POSITIVE_INPUTS, LANES):
+            store(out, at, logarithm(multiply(load(out, at), splat(1 / TYPICAL_INPUT))))
     return out
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from sigverify.core.arrays import Floats32
 from sigverify.dtw.compiling import inlined, subroutine
 from sigverify.online.affine import gap_between
-from sigverify.online.resampling import CONTACT
+from sigverify.online.resampling import CONTACT, X
 from sigverify.online.time_functions import derivative
 
 _LEAST_STROKE = 0.15  # In sizes. Dots say nothing about order.
@@ -38,6 +38,8 @@ def order_differs(reference: Floats32, probe: Floats32) -> bool:
             for k in range(_PROBES):
                 j, best, place = first + (end - first) * (2 * k + 1) // (2 * _PROBES), np.inf, 0.0
                 for i in range(len(reference)):
+                    if abs(reference[i, X] - probe[j, X]) >= best:
+                        continue  # Most frames can be passed over without taking a root.
                     cost = gap_between(reference, i, probe, j) + gap_between(reference_headings, i, probe_headings, j)
                     if cost < best and reference[i, CONTACT] > 0.5:
                         best, place = cost, i / len(reference)

@@ -3,9 +3,10 @@
 import numpy as np
 
 from sigverify.core.arrays import Floats32, Ints
-from sigverify.dtw.compiling import any_bool, any_int, inlined, kernel, subroutine
-from sigverify.dtw.dependent import NO_BAND, Cost, as_columns, as_rows, sweep_kernel
-from sigverify.dtw.lanes import LANES, add, aligned_full, load, multiply, multiply_add, splat, store
+from sigverify.dtw.compiling import any_int, inlined, kernel, subroutine
+from sigverify.dtw.dependent import Cost
+from sigverify.dtw.fixed_point import path_finder
+from sigverify.dtw.lanes import LANES, add, aligned_empty, aligned_full, gap, load, multiply, multiply_add, splat, store
 from sigverify.online.preprocessing import Motion
 from sigverify.online.resampling import CONTACT, PRESSURE, X, Y
 
@@ -20,7 +21,7 @@ COST = Cost.MANHATTAN
 
 _CONTACT_DEVIATION = 0.4  # Fixed, since a signature with no lifts has none of its own.
 _MOST_TURN = 0.35  # Radians. Beyond 20 degrees, the angle is a difference like any other.
-_sweep = sweep_kernel(PATH_CHANNELS, COST)
+_find_path = path_finder(PATH_CHANNELS)
 
 
 @subroutine
@@ -87,8 +88,15 @@ def time_functions(frames: Floats32, angle: float) -> Floats32:
 @kernel
 def align(a: Floats32, b: Floats32, weights: Floats32) -> tuple[float, Ints]:
     """The dependent distance between two sets of channels, per point, and its path."""
-    rows, columns = as_rows(a, weights, any_int(PATH_CHANNELS)), as_columns(b, any_int(PATH_CHANNELS))
-    total, pairs = _sweep(rows, columns, len(a), any_int(NO_BAND), any_bool(True))
+    pairs, sums = _find_path(a, b, weights), splat(0.0)
+    for k in range(len(pairs)):
+        i, j = pairs[k, 0], pairs[k, 1]
+        weight = splat(weights[i] if len(weights) else 1.0)
+        sums = multiply_add(gap(load(a, i * LANES), load(b, j * LANES)), weight, sums)
+    by_channel, total = aligned_empty(any_int(LANES)), 0.0
+    store(by_channel, 0, sums)
+    for c in range(PATH_CHANNELS):
+        total += by_channel[c]
     return total / (len(a) + len(b)), pairs
 
 

@@ -38,8 +38,9 @@ _COARSE = 4  # One frame in so many is enough to find an angle.
 def every_nth(rows: Floats32, n: int) -> Floats32:
     out = np.empty(((len(rows) + n - 1) // n, rows.shape[1]), np.float32)
     for i in range(len(out)):
-        for c in range(rows.shape[1]):
-            out[i, c] = rows[i * n, c]
+        kept = rows[i * n]
+        for c in range(len(kept)):
+            out[i, c] = kept[c]
     return out
 
 
@@ -72,12 +73,16 @@ def smoothed(values: Floats32, reach: int) -> Floats32:
     """A moving mean whose window narrows at the ends, so that they stay where they are."""
     n, out = len(values), np.empty(len(values), np.float32)
     sums = np.empty(n + 1)
-    sums[0] = 0.0
+    sums[0] = total = 0.0
     for i in range(n):
-        sums[i + 1] = sums[i] + values[i]
-    for i in range(n):
-        half = min(reach, i, n - 1 - i)
-        out[i] = (sums[i + half + 1] - sums[i - half]) / (2 * half + 1)
+        sums[i + 1] = total = total + values[i]
+    for half in range(min(reach, (n + 1) // 2)):
+        width = 2 * half + 1
+        out[half], out[n - 1 - half] = sums[width] / width, (sums[n] - sums[n - width]) / width
+    width, share = 2 * reach + 1, 1 / (2 * reach + 1)
+    for i in range(n - 2 * reach):
+        # Unsigned indices spare the check for negative ones, which lets the loop use the vector lanes.
+        out[np.uint64(i + reach)] = (sums[np.uint64(i + width)] - sums[i]) * share
     return out
 
 
@@ -99,15 +104,21 @@ def _interpolate(channels: Floats32, frame: float, first: int, last: int, out: F
         out[c] = before[c] + share * (after[c] - before[c])
 
 
+@subroutine
+def rough_angle(anchor_frames: Floats32, anchor_channels: Floats32, frames: Floats32, unturned: Floats32) -> float:
+    """Nearly what `angle_onto` gives, from a few of the frames. `unturned` are the time functions of `frames`."""
+    coarse = any_int(_COARSE)
+    pairs = align(every_nth(anchor_channels, coarse), every_nth(unturned, coarse), np.empty(0, np.float32))[1]
+    return angle_along(pairs, every_nth(anchor_frames, coarse), every_nth(frames, coarse))
+
+
 @kernel
 def laid_over(
     probe_frames: Floats32, probe_channels: Floats32, frames: Floats32, unturned: Floats32, out: Floats32
 ) -> None:
     """Fills `out`, which has a row for each kept frame of the probe. `unturned` are the reference's time functions."""
-    coarse, unweighted = any_int(_COARSE), np.empty(0, np.float32)
-    pairs = align(every_nth(probe_channels, coarse), every_nth(unturned, coarse), unweighted)[1]
-    turned = time_functions(frames, angle_along(pairs, every_nth(probe_frames, coarse), every_nth(frames, coarse)))
-    stride = any_int(STRIDE)
+    turned = time_functions(frames, rough_angle(probe_frames, probe_channels, frames, unturned))
+    stride, unweighted = any_int(STRIDE), np.empty(0, np.float32)
     matching = matching_rows(align(every_nth(probe_channels, stride), every_nth(turned, stride), unweighted)[1])
     for i in range(len(matching)):
         matching[i] *= STRIDE

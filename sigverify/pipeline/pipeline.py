@@ -52,6 +52,10 @@ class Route(NamedTuple):
     secondary_kind: bool
 
 
+Destination = tuple[Comparator, References[Features], bool, bool]
+"""A route without its probe."""
+
+
 class Comparison(NamedTuple):
     probe: Features
     """As it was compared, which may be turned."""
@@ -127,12 +131,15 @@ class Pipeline:
             positions.setdefault(self.kind.modality_of(sample), []).append(position)
         return positions
 
-    def samples_in(self, template: Template) -> list[Sample]:
+    def _check_kind(self, template: Template) -> None:
         if not isinstance(template, Template):
             raise TemplateError("not_a_template", "Expected a Template. Open stored bytes with Template.from_bytes.")
         if template.kind != self.kind.name:
             bundle = "" if template.kind == "signature" else f'"{template.kind}"'
             raise TemplateError("wrong_kind", f"This is a {template.kind} template. Use Verifier({bundle}) for it.")
+
+    def samples_in(self, template: Template) -> list[Sample]:
+        self._check_kind(template)
         return [reference.sample for reference in template.references]
 
     def references(
@@ -155,16 +162,13 @@ class Pipeline:
         strength = max(counts, key=lambda strength: (strength > 0, min(counts[strength], ENOUGH_REFERENCES), strength))
         return next(sample for sample in samples if self.kind.strength_of(sample) == strength)
 
-    def route(self, template: Template, probe: Features) -> Route:
-        """A probe meets references of its own kind if there are any, and otherwise the strongest."""
+    def _destination(self, template: Template, strength: int, probe_modality: str) -> Destination:
         samples = self.samples_in(template)
         strengths = list(map(self.kind.strength_of, samples))
-        strength = self.kind.strength_of(probe.sample)
         if strength not in strengths:
             strength = max(strengths)
         modality = self.kind.modality_of(samples[strengths.index(strength)])
-        is_alike = modality == self.kind.modality_of(probe.sample)
-        comparator = self.comparator(modality) if is_alike else self.common_comparator
+        comparator = self.comparator(modality) if modality == probe_modality else self.common_comparator
         # Among its own kinds, a modality says itself which is the weaker.
         weaker_kind = any(
             other > strength
@@ -172,8 +176,16 @@ class Pipeline:
             and self.kind.modality_of(sample) != modality
             for sample, other in zip(samples, strengths, strict=True)
         )
-        references = self.references(template, modality, comparator)
         secondary_kind = self.kind.modality_of(self.leading_sample(samples)) != modality
+        return comparator, self.references(template, modality, comparator), weaker_kind, secondary_kind
+
+    def route(self, template: Template, probe: Features) -> Route:
+        """A probe meets references of its own kind if there are any, and otherwise the strongest."""
+        self._check_kind(template)
+        traits = self.kind.strength_of(probe.sample), self.kind.modality_of(probe.sample)
+        if (key := (self.id, *traits)) not in template.workspace:
+            template.workspace[key] = self._destination(template, *traits)
+        comparator, references, weaker_kind, secondary_kind = template.workspace[key]
         return Route(comparator, references, self.features_for(comparator, probe), weaker_kind, secondary_kind)
 
     def assess(self, route: Route, policy: Policy) -> Assessment:

@@ -5,7 +5,7 @@ import pytest
 
 import sigverify as sv
 from sigverify.online.preprocessing import prepare
-from sigverify.online.residual_inputs import INPUTS, POSITIVE_INPUTS, residual_inputs
+from sigverify.online.residual_inputs import INPUTS, POSITIVE_INPUTS, TYPICAL_INPUT, residual_inputs
 from sigverify.online.time_functions import unturned_channels
 from sigverify.online.time_maps import MAPPED_NAMES, STRIDE, extended_channels, laid_over
 from sigverify.synthesis.effects import duration_of, jittered, retimed, transformed
@@ -64,7 +64,9 @@ def test_the_inputs_match_numpy(writer):
         discord(8),
     ]
     inputs = residual_inputs(references, probe)
-    np.testing.assert_allclose(inputs[:, :POSITIVE_INPUTS], np.hstack(expected), rtol=1e-3, atol=2e-3)
+    np.testing.assert_allclose(
+        TYPICAL_INPUT * np.exp(inputs[:, :POSITIVE_INPUTS]), np.hstack(expected), rtol=1e-3, atol=2e-3
+    )
     assert inputs[0, -4:] == pytest.approx([1 / 3, 0, 0, 1])
 
 
@@ -75,7 +77,7 @@ def test_the_shortest_and_the_longest_signatures_meet(writer):
         inputs = residual_inputs([reference], probe)
         assert inputs.shape == ((len(probe.frames) + 1) // STRIDE, INPUTS)
         assert np.isfinite(inputs).all()
-        assert inputs[:, :POSITIVE_INPUTS].min() > 0
+        assert inputs[:, :POSITIVE_INPUTS].min() > np.log(1e-4)
 
 
 @pytest.mark.parametrize("device", ["pen", "finger"])

@@ -9,8 +9,8 @@ from sigverify.core.arrays import Floats, Floats32, Ints
 from sigverify.core.errors import ModelError
 from sigverify.core.matcher import Comparison
 from sigverify.core.network import Network
-from sigverify.dtw.compiling import any_bool, any_int, kernel
-from sigverify.dtw.dependent import NO_BAND, Cost, as_columns, as_rows, sweep_kernel
+from sigverify.dtw.compiling import kernel
+from sigverify.dtw.fixed_point import path_finder
 from sigverify.online.network_inputs import encoded
 from sigverify.online.pooling import pooled, pooled_names, spread_of
 from sigverify.online.preprocessing import Motion
@@ -18,7 +18,7 @@ from sigverify.pipeline.registry import MatcherSource
 
 WIDTH = 16
 STRIDE = 2
-_sweep = sweep_kernel(WIDTH, Cost.MANHATTAN)
+_find_path = path_finder(WIDTH)
 
 
 class State(NamedTuple):
@@ -32,8 +32,7 @@ class State(NamedTuple):
 @kernel
 def warping_path(probe: Floats32, reference: Floats32) -> Ints:
     """Pairs of (probe's frame, reference's frame). Both must have `WIDTH` channels."""
-    rows, columns = as_rows(probe, np.empty(0, np.float32), any_int(WIDTH)), as_columns(reference, any_int(WIDTH))
-    return _sweep(rows, columns, len(probe), any_int(NO_BAND), any_bool(True))[1]
+    return _find_path(probe, reference, np.empty(0, np.float32))
 
 
 @kernel

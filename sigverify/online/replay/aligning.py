@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sigverify.core.arrays import Floats32, Ints
+from sigverify.core.arrays import Floats, Floats32, Ints
 from sigverify.dtw.compiling import any_bool, any_int, subroutine
 from sigverify.dtw.dependent import NO_BAND, Cost, as_columns, as_rows, sweep_kernel
 from sigverify.online.time_functions import derivative
@@ -65,9 +65,10 @@ def interpolated(rows: Floats32, places: Floats32) -> Floats32:
         place = min(places[i], np.float32(last)) if places[i] > 0 else np.float32(0)  # NaN must not index.
         j = int(place)
         u, half = place - np.float32(j), np.float32(0.5)
+        before, here = np.uint64(max(j - 1, 0)), np.uint64(j)
+        after, beyond = np.uint64(min(j + 1, last)), np.uint64(min(j + 2, last))
         for axis in range(2):
-            a, b = rows[max(j - 1, 0), axis], rows[j, axis]
-            c, d = rows[min(j + 1, last), axis], rows[min(j + 2, last), axis]
+            a, b, c, d = rows[before, axis], rows[here, axis], rows[after, axis], rows[beyond, axis]
             leaving, arriving, rise = half * (c - a), half * (d - b), c - b
             cubic = leaving + arriving - rise - rise
             out[i, axis] = b + u * (leaving + u * (rise - leaving - cubic + u * cubic))
@@ -87,3 +88,13 @@ def evenly_spaced(count: int, last: float) -> Floats32:
     for i in range(count):
         places[i] = i * last / (count - 1)
     return places
+
+
+@subroutine
+def take_least(values: Floats) -> int:
+    """Where the least value was. It becomes infinite, so the next call gives the next least."""
+    least = 0
+    for i in range(len(values)):
+        least = i if values[i] < values[least] else least
+    values[least] = np.inf
+    return least

@@ -1,18 +1,16 @@
 """Whether a recording is an average of two known ones. A fresh signature strays from both in a way of its own."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from sigverify.core.arrays import Floats32
-from sigverify.dtw.compiling import any_int, inlined, kernel, subroutine
+from sigverify.dtw.compiling import any_int, inlined, subroutine
 from sigverify.online.affine import apply_affine, fit_affine
 from sigverify.online.replay.aligning import aligned, evenly_spaced, interpolated, nearby_mean
 from sigverify.online.replay.sketches import has_ink, headings
 from sigverify.online.time_functions import derivative
 from sigverify.online.time_maps import matching_rows
 
-_MIX_POINTS = 48
+MIX_POINTS = 48
 _PLACE_WEIGHT = 2.5
 _REFINEMENTS = 3
 _DRIFT_REACH = 30  # In steps. Slower differences, such as the space between two words, agree too often by chance.
@@ -49,10 +47,10 @@ def _laid_over(probe: Floats32, path: Floats32, time_map: Floats32, weights: Flo
 
 
 @subroutine
-def sideways_gaps(probe: Floats32, path: Floats32, rough_map: Floats32) -> Floats32:
+def write_sideways_gaps(probe: Floats32, path: Floats32, rough_map: Floats32, gaps: Floats32) -> None:
     """How far the probe lies to one side of a known path, at each step."""
     n, heading = len(probe), headings(probe, 0.3)
-    weights, gaps, offsets = np.empty(n, np.float32), np.empty(n, np.float32), np.empty(n, np.float32)
+    weights, offsets = np.empty(n, np.float32), np.empty(n, np.float32)
     for i in range(n):
         weights[i], gaps[i] = heading[i, 0] ** 2 + heading[i, 1] ** 2 + 1e-3, 0.0
     # An average keeps its parents' shape better than their rhythm, so it is aligned again by that.
@@ -66,10 +64,9 @@ def sideways_gaps(probe: Floats32, path: Floats32, rough_map: Floats32) -> Float
         drift = nearby_mean(offsets, any_int(_DRIFT_REACH))
         for i in range(n):
             gaps[i] += sign * (offsets[i] - drift[i]) * heading[i, 1 - axis]
-    return gaps
 
 
-@kernel
+@inlined
 def most_betweenness(gaps: Floats32, grain: Floats32) -> float:
     """It is 1 if the probe's ink runs midway between two paths. `gaps` has a row of sideways gaps for each path."""
     count, n = gaps.shape
@@ -100,22 +97,25 @@ def _unexplained(target: Floats32, source: Floats32) -> tuple[Floats32, float]:
     return left, total / len(left)
 
 
-@kernel
-def _least_share_left(probe: Floats32, known: Floats32) -> float:
-    alone, least = np.empty(len(known)), 1.0
+@subroutine
+def thin(points: Floats32, out: Floats32) -> None:
+    """Fills `out` with `MIX_POINTS` of them."""
+    thinned = interpolated(points, evenly_spaced(any_int(MIX_POINTS), len(points) - 1.0))
+    for i in range(MIX_POINTS):
+        out[i, 0], out[i, 1] = thinned[i, 0], thinned[i, 1]
+
+
+@subroutine
+def share_left_by_mixing(points: Floats32, known: Floats32) -> float:
+    """Point for point: the gap that the best mix of two leaves, as a share of what the better of them leaves alone.
+
+    `known` are thinned already.
+    """
+    probe, alone, least = np.empty((MIX_POINTS, 2), np.float32), np.empty(len(known)), 1.0
+    thin(points, probe)
     for first in range(len(known)):
         left, alone[first] = _unexplained(probe, known[first])
         for second in range(first):
             together = _unexplained(left, _unexplained(known[second], known[first])[0])[1]
             least = min(least, together / min(alone[first], alone[second]))
     return least
-
-
-@kernel
-def _thinned(points: Floats32) -> Floats32:
-    return interpolated(points, evenly_spaced(any_int(_MIX_POINTS), len(points) - 1.0))
-
-
-def share_left_by_mixing(probe: Floats32, known: Sequence[Floats32]) -> float:
-    """Point for point: the gap that the best mix of two leaves, as a share of what the better of them leaves alone."""
-    return _least_share_left(_thinned(probe), np.array(list(map(_thinned, known))))

@@ -4,7 +4,23 @@ import numpy as np
 
 from sigverify.core.arrays import Floats, Floats32
 from sigverify.core.reference import SKETCH_POINTS
-from sigverify.dtw.compiling import inlined, subroutine
+from sigverify.dtw.compiling import any_int, inlined, subroutine
+from sigverify.dtw.lanes import (
+    LANES,
+    aligned_empty,
+    aligned_full,
+    divide,
+    greatest,
+    infinite_outside,
+    least,
+    load,
+    multiply,
+    multiply_add,
+    place_of_least,
+    splat,
+    store,
+    subtract,
+)
 from sigverify.online.affine import apply_affine, fit_affine, gap_between
 from sigverify.online.outline import POINTS_PER_SKETCH_POINT
 from sigverify.online.replay.aligning import aligned
@@ -20,17 +36,29 @@ _LEAST_GAP = 0.0005  # Keeps a few lucky points from ruling a geometric mean.
 
 
 @inlined
-def _nearest_on_path(path: Floats32, x: float, y: float, around: float) -> float:
-    """The fractional index of the point of `path` that is nearest to (x, y), close to index `around`."""
-    best, where = np.inf, around
-    for j in range(max(int(around) - _SEARCH_REACH, 0), min(int(around) + _SEARCH_REACH + 1, len(path) - 1)):
-        across, down = path[j + 1, 0] - path[j, 0], path[j + 1, 1] - path[j, 1]
-        off_x, off_y = x - path[j, 0], y - path[j, 1]
-        u = min(max((off_x * across + off_y * down) / (across * across + down * down + 1e-12), 0.0), 1.0)
-        squared = (off_x - u * across) ** 2 + (off_y - u * down) ** 2
-        if squared < best:
-            best, where = squared, j + u
-    return where
+def _move_to_nearest(path: Floats32, sketch: Floats32, places: Floats) -> None:
+    """Each place becomes the fractional index, close to itself, at which the path is nearest to the sketch's point."""
+    n = len(path)
+    xs, ys = aligned_full(n + LANES, 0.0), aligned_full(n + LANES, 0.0)
+    for j in range(n):
+        xs[j], ys[j] = path[j, 0], path[j, 1]
+    shares, lane_numbers = aligned_empty(any_int(LANES)), aligned_empty(any_int(LANES))
+    for lane in range(LANES):
+        lane_numbers[lane] = lane
+    for i in range(SKETCH_POINTS):
+        # Each lane takes one segment.
+        first, last = max(int(places[i]) - _SEARCH_REACH, 0), min(int(places[i]) + _SEARCH_REACH, n - 2)
+        x, y = load(xs, first), load(ys, first)
+        across, down = subtract(load(xs, first + 1), x), subtract(load(ys, first + 1), y)
+        off_x, off_y = subtract(splat(sketch[i, 0]), x), subtract(splat(sketch[i, 1]), y)
+        squared_length = multiply_add(across, across, multiply_add(down, down, splat(1e-12)))
+        share = divide(multiply_add(off_x, across, multiply(off_y, down)), squared_length)
+        share = least(greatest(share, splat(0.0)), splat(1.0))
+        gap_x, gap_y = subtract(off_x, multiply(share, across)), subtract(off_y, multiply(share, down))
+        squared = multiply_add(gap_x, gap_x, multiply(gap_y, gap_y))
+        lane = place_of_least(infinite_outside(squared, load(lane_numbers, 0), splat(0.0), splat(last - first)))
+        store(shares, 0, share)
+        places[i] = min(first + lane, last) + shares[lane]
 
 
 @subroutine
@@ -71,7 +99,7 @@ def _tempo_residual(places: Floats, weights: Floats32) -> float:
         usual = pull / total
     total = 0.0
     for i in range(SKETCH_POINTS):
-        total += weights[i] * np.log(abs(paces[i] - usual) + 0.01)
+        total += weights[i] * np.log(np.float32(abs(paces[i] - usual) + 0.01))
     return float(np.exp(total))
 
 
@@ -85,18 +113,19 @@ def traced_residuals(sketch: Floats32, outline: Floats32, start: Floats32) -> tu
     places, matched = np.empty(SKETCH_POINTS), np.empty((SKETCH_POINTS, 2), np.float32)
     for k in range(len(pairs)):
         places[pairs[k, 0]] = pairs[k, 1] * POINTS_PER_SKETCH_POINT
-    movement, trust = _movement(sketch), _movement(sketch)
+    movement, trust = _movement(sketch), np.empty(SKETCH_POINTS, np.float32)
+    for i in range(SKETCH_POINTS):
+        trust[i] = movement[i]
     _points_at(outline, places, matched)
     path, best = outline, np.inf
     for _ in range(_MOST_REFINEMENTS):
         path, total = apply_affine(fit_affine(matched, sketch, trust), path), 0.0
-        for i in range(SKETCH_POINTS):
-            places[i] = _nearest_on_path(path, sketch[i, 0], sketch[i, 1], places[i])
+        _move_to_nearest(path, sketch, places)
         _points_at(path, places, matched)
         for i in range(SKETCH_POINTS):
             gap = gap_between(matched, i, sketch, i)
             trust[i] = movement[i] / (1 + (gap / _OUTLIER_GAP) ** 2)
-            total += movement[i] * np.log(gap + _LEAST_GAP)
+            total += movement[i] * np.log(np.float32(gap + _LEAST_GAP))
         # A copy keeps closing in, and the faster the further off it starts. A fresh signature soon stops.
         needed = _LEAST_PROGRESS + _PROGRESS_WHEN_FAR * max(total - np.log(_OUTLIER_GAP), 0.0)
         settled, best = total > best - needed, min(best, total)

@@ -6,11 +6,12 @@ sketch lie almost on its path, in order. The tolerance is wider if they also kee
 
 import numpy as np
 
-from sigverify.core.arrays import Floats, Floats32
+from sigverify.core.arrays import Floats32
 from sigverify.core.reference import SKETCH_POINTS
-from sigverify.dtw.compiling import inlined, kernel, subroutine
+from sigverify.dtw.compiling import kernel, subroutine
 from sigverify.online.affine import apply_affine, fit_affine, gap_between, mean_gap
 from sigverify.online.outline import POINTS_PER_SKETCH_POINT
+from sigverify.online.replay.aligning import take_least
 from sigverify.online.replay.outline_residuals import timed_residual, traced_residuals
 from sigverify.online.replay.sketches import Words, outline_in
 
@@ -42,15 +43,6 @@ def _by_length(points: Floats32) -> Floats32:
     return out
 
 
-@inlined
-def _take_least(values: Floats) -> int:
-    least = 0
-    for i in range(len(values)):
-        least = i if values[i] < values[least] else least
-    values[least] = np.inf
-    return least
-
-
 @kernel
 def copies_an_outline(outline: Floats32, noise: float, sketches: Words) -> bool:
     count, unweighted = len(sketches) // (2 * SKETCH_POINTS), np.empty(0, np.float32)
@@ -67,7 +59,7 @@ def copies_an_outline(outline: Floats32, noise: float, sketches: Words) -> bool:
             rough[way][index] = mean_gap(apply_affine(fit_affine(probe, known, unweighted), probe), known)
     for way in range(2):
         for _ in range(min(count, _SHORTLISTS[way])):
-            index = _take_least(rough[way])
+            index = take_least(rough[way])
             sketch = outline_in(sketches, index)
             probe, known = (by_time, sketch) if way == 0 else (by_length, _by_length(sketch))
             fit = fit_affine(probe, known, unweighted)

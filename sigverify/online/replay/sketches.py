@@ -81,15 +81,17 @@ def _steps(frames: Floats32, ripple: Floats32) -> Words:
     return words
 
 
-def step_bytes(motion: Motion) -> bytes:
-    return _steps(motion.frames, motion.ripple).astype("<i2").tobytes() if motion.channels else b""
+def steps_of(motion: Motion) -> Words:
+    steps = _steps(motion.frames, motion.ripple)
+    steps.flags.writeable = False  # As stored steps are. Numba would compile again for a writable array.
+    return steps
 
 
 def sketch_of(motion: Motion) -> bytes:
-    return _outline_bytes(motion) + step_bytes(motion)
+    return _outline_bytes(motion) + (steps_of(motion).astype("<i2").tobytes() if motion.channels else b"")
 
 
-@kernel
+@subroutine
 def outline_in(outlines: Words, index: int) -> Floats32:
     points = np.empty((SKETCH_POINTS, 2), np.float32)
     for i in range(SKETCH_POINTS):

@@ -1,4 +1,7 @@
-"""The pen networks. Each takes a padded batch and its lengths, and nothing that it gives depends on the padding."""
+"""The pen networks. Each takes a padded batch and its lengths, and nothing that it gives depends on the padding.
+
+Without lengths there is no padding. That is how they are exported, since masking would take a sixth of their time.
+"""
 
 from collections.abc import Sequence
 
@@ -31,18 +34,32 @@ class Convolutions(nn.Module):
         self.first = nn.Conv1d(INPUTS, _FILTERS, 3, STRIDE, 1)
         self.rest = nn.ModuleList(nn.Conv1d(_FILTERS, _FILTERS, 3, 1, gap, gap) for gap in dilations)
 
-    def forward(self, inputs: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
-        """Frames as (signature, filter, time), and a mask as (signature, time, 1) that is 0 on the padding."""
-        frames = self.first(inputs.transpose(1, 2)).relu()
-        mask = (STRIDE * torch.arange(frames.shape[2], device=frames.device) < lengths[:, None]).float()
-        frames = frames * mask[:, None]
+    def forward(self, inputs: Tensor, lengths: Tensor | None) -> tuple[Tensor, Tensor | None]:
+        """Frames as (signature, filter, time), and a mask as (signature, 1, time) that is 0 on any padding."""
+        frames, mask = self.first(inputs.transpose(1, 2)).relu(), None
+        if lengths is not None:
+            mask = (STRIDE * torch.arange(frames.shape[2], device=frames.device) < lengths[:, None, None]).float()
+        frames = _masked(frames, mask)
         for layer in self.rest:
-            frames = (frames + layer(frames).relu()) * mask[:, None]
-        return frames, mask[:, :, None]
+            frames = _masked(frames + layer(frames).relu(), mask)
+        return frames, mask
 
 
-def _reversed(frames: Tensor, lengths: Tensor) -> Tensor:
+def _masked(frames: Tensor, mask: Tensor | None) -> Tensor:
+    return frames if mask is None else frames * mask
+
+
+def _mean_over_time(frames: Tensor, mask: Tensor | None) -> Tensor:
+    """Of frames as (signature, channel, time)."""
+    if mask is None:
+        return frames.mean(2, keepdim=True)
+    return (frames * mask).sum(2, keepdim=True) / mask.sum(2, keepdim=True)
+
+
+def _reversed(frames: Tensor, lengths: Tensor | None) -> Tensor:
     """Each signature backward, with its padding still at the end."""
+    if lengths is None:
+        return frames.flip(1)
     count, longest, width = frames.shape
     places = (lengths[:, None] + longest - 1 - torch.arange(longest, device=frames.device)) % longest
     places = places + longest * torch.arange(count, device=frames.device)[:, None]
@@ -61,20 +78,20 @@ class FrameEncoder(nn.Module):
         self.from_frames = nn.Linear(_FILTERS, WIDTH)
         self.from_context = nn.Linear(_HIDDEN * (1 + both_ways), WIDTH, bias=False)
 
-    def forward(self, inputs: Tensor, lengths: Tensor) -> Tensor:
+    def forward(self, inputs: Tensor, lengths: Tensor | None = None) -> Tensor:
         frames, mask = self.convolutions(inputs, lengths)
         # Context changes slowly, so the recurrent layer takes frames in pairs, at half the cost.
         pairs = functional.avg_pool1d(functional.pad(frames, (0, 1)), 2).transpose(1, 2).contiguous()
         context = self.onward(pairs)[0]
         if self.back is not None:
-            pair_counts = (lengths + 2 * STRIDE - 1) // (2 * STRIDE)
+            pair_counts = None if lengths is None else (lengths + 2 * STRIDE - 1) // (2 * STRIDE)
             context = torch.cat([context, _reversed(self.back(_reversed(pairs, pair_counts))[0], pair_counts)], 2)
         of_frame = torch.arange(frames.shape[2], device=frames.device) // 2
         out = self.from_frames(frames.transpose(1, 2)) + self.from_context(context).index_select(1, of_frame)
         # With one contrast for all, a plain signature's forgeries lie as far off as an ornate one's.
-        share = mask / mask.sum(1, keepdim=True)
-        contrast = ((out - (out * share).sum(1, keepdim=True)).abs() * share).sum((1, 2), keepdim=True)
-        return torch.as_tensor(_CONTRAST * out / (contrast + 1e-3))
+        channels = out.transpose(1, 2)
+        contrast = _mean_over_time((channels - _mean_over_time(channels, mask)).abs(), mask).sum(1, keepdim=True)
+        return torch.as_tensor(out * (_CONTRAST / (contrast + 1e-3)))
 
 
 class Embedder(nn.Module):
@@ -85,12 +102,14 @@ class Embedder(nn.Module):
         self.convolutions = Convolutions([1, 2, 4])
         self.from_frames = nn.Linear(_FILTERS, DIMENSIONS // _SPANS)
 
-    def forward(self, inputs: Tensor, lengths: Tensor) -> Tensor:
+    def forward(self, inputs: Tensor, lengths: Tensor | None = None) -> Tensor:
         frames, mask = self.convolutions(inputs, lengths)
-        place = _SPANS * (mask.cumsum(1) - 0.5) / mask.sum(1, keepdim=True)
-        weights = torch.exp(-1.4 * (place - 0.5 - torch.arange(_SPANS, device=frames.device)) ** 2) * mask
-        spans = frames @ (weights / weights.sum(1, keepdim=True))
-        return functional.normalize(self.from_frames(spans.transpose(1, 2)).flatten(1))
+        count = frames.shape[2] if mask is None else mask.sum(2, keepdim=True)
+        place = _SPANS * (torch.arange(frames.shape[2], device=frames.device) + 0.5) / count
+        offsets = place - (torch.arange(_SPANS, device=frames.device)[:, None] + 0.5)
+        weights = _masked(torch.exp(-1.4 * offsets * offsets), mask)
+        spans = weights @ frames.transpose(1, 2) / weights.sum(-1, keepdim=True)
+        return functional.normalize(self.from_frames(spans).flatten(1))
 
 
 def new_network(name: str, seed: int) -> nn.Module:
@@ -116,29 +135,21 @@ def outputs_of(network: nn.Module, signatures: Sequence[Floats32]) -> list[Tenso
     return [out[: -(-length // STRIDE)] if out.ndim == 2 else out for out, length in zip(outputs, lengths, strict=True)]
 
 
-class _Unpadded(nn.Module):
-    def __init__(self, network: nn.Module) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        return torch.as_tensor(self.network(inputs, torch.ones_like(inputs[:, :, 0], dtype=torch.int64).sum(1)))
-
-
 def exported(network: nn.Module) -> bytes:
     """For one signature of any length. In the check, torch takes several as one padded batch."""
     # Without folding, weights keep their names.
     options = {"dynamic_axes": {"inputs": {1: "frames"}}, "do_constant_folding": False}
-    model, rng = as_onnx(_Unpadded(network), torch.zeros(1, 50, INPUTS), **options), np.random.default_rng(0)
+    model, rng = as_onnx(network, torch.zeros(1, 50, INPUTS), **options), np.random.default_rng(0)
     signatures = [rng.standard_normal((length, INPUTS), np.float32) for length in _CHECKED_LENGTHS]
     return checked(model, signatures, outputs_of(network, signatures))
 
 
 def load_weights(network: nn.Module, model: bytes) -> None:
     """Put the weights of an exported network back into torch."""
-    stored = {tensor.name: tensor for tensor in onnx.load_from_string(model).graph.initializer}
+    # Bundles of format 4 have a prefix before each name.
+    stored = {tensor.name.removeprefix("network."): tensor for tensor in onnx.load_from_string(model).graph.initializer}
     try:
-        arrays = {name: onnx.numpy_helper.to_array(stored[f"network.{name}"]) for name in network.state_dict()}
+        arrays = {name: onnx.numpy_helper.to_array(stored[name]) for name in network.state_dict()}
         network.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
     except (KeyError, RuntimeError):
         raise ModelError("unknown_matcher", "The bundle's networks are not of the kind that train makes.") from None

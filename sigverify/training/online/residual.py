@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sigverify.online.residual_inputs import INPUTS, POSITIVE_INPUTS, residual_inputs
+from sigverify.online.residual_inputs import INPUTS, residual_inputs
 from sigverify.training.export import as_onnx, checked
 from sigverify.training.online.episodes import Effects, Episodes, Pace
 from sigverify.training.trainer import Hyperparameters, NetworkTask
@@ -23,7 +23,6 @@ EFFECTS = Effects(
 )
 _HYPERPARAMETERS = Hyperparameters(learning_rate=4e-3, warm_up_steps=200, averaged_share=0.1)
 _HIDDEN, _DROPOUT = 32, 0.2
-_TYPICAL_INPUT = 0.4
 _PAIRS, _CROP = 16, 48
 _MASKS = 4  # Crops share dropout masks, since drawing one for each would take longer than the step.
 _REFERENCE_COUNTS = (1, 2, 3, 3, 5, 5, 5, 5, 5, 8)
@@ -43,8 +42,6 @@ class ResidualNetwork(nn.Module):
 
     def forward(self, inputs: Tensor, kept: Tensor | None = None) -> Tensor:
         """The log odds of a forgery, for each of (trial, frame, input). `kept` is a dropout mask."""
-        positive, signed = torch.split(inputs, [POSITIVE_INPUTS, INPUTS - POSITIVE_INPUTS], 2)
-        inputs = torch.cat([(positive / _TYPICAL_INPUT).log(), signed], 2)
         hidden, linear_vote = self.first(inputs if kept is None else inputs * kept).split([_HIDDEN, 1], 2)
         hidden = functional.gelu(hidden)
         hidden = hidden + functional.gelu(self.context(hidden.transpose(1, 2))).transpose(1, 2)
@@ -69,7 +66,7 @@ def _crop(trials: list[NDArray[np.float16]], rng: np.random.Generator) -> NDArra
 
 def _exported(network: nn.Module) -> bytes:
     rng = np.random.default_rng(0)
-    trials = [rng.uniform(0.05, 2, (length, INPUTS)).astype(np.float32) for length in _CHECKED_LENGTHS]
+    trials = [rng.standard_normal((length, INPUTS), np.float32) for length in _CHECKED_LENGTHS]
     model = as_onnx(network, torch.ones(1, 50, INPUTS), dynamic_axes={"inputs": {1: "frames"}})
     return checked(model, trials, [network(torch.from_numpy(inputs)[None])[0] for inputs in trials])
 
