@@ -72,7 +72,7 @@ def reordered(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """A subroutine with one caller. Compiling it as part of that caller takes less memory."""
+    """A subroutine with one caller or two. Compiling it as part of them takes less memory."""
     return cast(Function, njit(inline="always", **_OPTIONS)(function))
 
 

@@ -15,6 +15,7 @@ import numpy as np
 from sigverify.core.arrays import Floats32, Ints
 from sigverify.dtw.compiling import inlined, kernel, subroutine
 from sigverify.dtw.lanes import (
+    FIXED_POINT,
     LANES,
     add,
     aligned_empty,
@@ -60,7 +61,9 @@ def as_rows(a: Floats32, weights: Floats32, width: int) -> Floats32:
     """Lay `a` out as [row within stripe][channel, then weight][lane]. Empty `weights` mean all ones."""
     height = stripe_height(len(a))
     block = (width + 1) * LANES
-    out = aligned_full(height * block, 0.0)
+    out = aligned_empty(height * block)
+    for start in range(0, len(out), LANES):
+        store(out, start, splat(1.0))
     for lane in range(LANES):
         first = lane * height
         count = min(height, len(a) - first)
@@ -68,8 +71,8 @@ def as_rows(a: Floats32, weights: Floats32, width: int) -> Floats32:
         for c in range(width):
             for i in range(count):
                 out[np.uint64(i * block + c * LANES + lane)] = a[np.uint64(first + i), np.uint64(c)]
-        for i in range(count):
-            out[i * block + width * LANES + lane] = weights[first + i] if len(weights) else 1.0
+        for i in range(count if len(weights) else 0):
+            out[i * block + width * LANES + lane] = weights[first + i]
     return out
 
 
@@ -135,12 +138,12 @@ def _trace(table: Floats32, rows: int, columns: int) -> Ints:
 @functools.cache
 def sweep_kernel(width: int, cost: Cost | str) -> Sweep:
     """The unchecked kernel for one channel count and cost. It takes what `as_rows` and `as_columns` give."""
-    cost_name = str(cost)
+    cost_name, takes_band = str(cost), cost != FIXED_POINT  # Even a test for a band slows so short a loop.
 
     def sweep(striped: Floats32, frames: Floats32, rows: int, band: int, trace: bool) -> tuple[float, Ints]:
         height, columns = stripe_height(rows), len(frames) // width - 2 * LANES
         limits = _band_steps(rows, columns, band)
-        banded = len(limits) > 0
+        banded = takes_band and len(limits) > 0
         # Without a path to trace, each step overwrites the last, and memory is linear.
         step_size = height * LANES if trace else 0
         table = aligned_empty(height * LANES + step_size * (columns + LANES - 1))

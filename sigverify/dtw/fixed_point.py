@@ -10,9 +10,9 @@ from collections.abc import Callable
 import numpy as np
 
 from sigverify.core.arrays import Floats32, Ints
-from sigverify.dtw.compiling import any_bool, any_int, subroutine
+from sigverify.dtw.compiling import any_bool, any_int, inlined, subroutine
 from sigverify.dtw.dependent import NO_BAND, as_columns, as_rows, sweep_kernel
-from sigverify.dtw.lanes import FIXED_POINT, LANES, gap, greatest, greatest_lane, load, splat
+from sigverify.dtw.lanes import FIXED_POINT, LANES, flat, gap, greatest, greatest_lane, load, splat
 
 # Half of a frame's differences are summed in 16 unsigned bits, and each is at most twice this.
 _LARGEST_WHOLE = 2**16 // LANES - 1
@@ -29,7 +29,7 @@ def _largest_size(series: Floats32) -> float:
 @subroutine
 def _rounded(series: Floats32, scale: float) -> Floats32:
     """Each float32 of the result only carries the bits of two int16."""
-    values, wholes, factor = series.reshape(series.size), np.empty(series.size, np.int16), np.float32(scale)
+    values, wholes, factor = flat(series), np.empty(series.size, np.int16), np.float32(scale)
     for i in range(len(values)):
         wholes[i] = np.int32(np.rint(values[i] * factor))
     return wholes.view(np.float32).reshape(len(series), LANES // 2)
@@ -47,6 +47,4 @@ def path_finder(channels: int) -> Callable[[Floats32, Floats32, Floats32], Ints]
         columns = as_columns(_rounded(b, scale), any_int(width))
         return sweep(rows, columns, len(a), any_int(NO_BAND), any_bool(True))[1]
 
-    # Compiled functions are linked by name, so each variant needs its own.
-    find_path.__qualname__ = f"find_path_{channels}"
-    return subroutine(find_path)
+    return inlined(find_path)

@@ -13,7 +13,9 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.imputils import impl_ret_borrowed
 from numba.extending import intrinsic, models, register_model
+from numba.np.arrayobj import populate_array
 
 from sigverify.core.arrays import Floats32
 from sigverify.dtw.compiling import subroutine
@@ -257,6 +259,19 @@ def frame_costs(typer: Any, data: Any, index: Any, frames: Any, cost: Any) -> An
         return _float_costs(builder, channels, cost.literal_value)
 
     return _LANES(data, types.intp, frames, cost), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def flat(typer: Any, rows: Any) -> Any:
+    """A contiguous array seen as one row. Unlike `ravel`, it takes no time to compile or to run."""
+    kind = rows.copy(ndim=1)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        given, view = context.make_array(rows)(context, builder, values[0]), context.make_array(kind)(context, builder)
+        populate_array(view, given.data, [given.nitems], [given.itemsize], given.itemsize, given.meminfo)
+        return impl_ret_borrowed(context, builder, kind, view._getvalue())
+
+    return kind(rows), generate
 
 
 @subroutine

@@ -4,7 +4,18 @@ import numpy as np
 
 from sigverify.core.arrays import Floats32
 from sigverify.dtw.compiling import kernel
-from sigverify.dtw.lanes import LANES, aligned_empty, aligned_full, gap, least, load, multiply_add, splat, store
+from sigverify.dtw.lanes import (
+    LANES,
+    aligned_empty,
+    aligned_full,
+    gap,
+    least,
+    least_float,
+    load,
+    multiply_add,
+    splat,
+    store,
+)
 
 
 @kernel
@@ -30,10 +41,10 @@ def channel_sweep(a: Floats32, b: Floats32, weights: Floats32) -> Floats32:
         left0 = left1 = left2 = left3 = splat(np.inf)
         for j in range(0, columns * LANES, LANES):
             frame, up = load(frames, j), load(above, j)
-            cell0 = multiply_add(gap(a0, frame), w0, least(least(corner, up), left0))
-            cell1 = multiply_add(gap(a1, frame), w1, least(least(left0, left1), cell0))
-            cell2 = multiply_add(gap(a2, frame), w2, least(least(left1, left2), cell1))
-            cell3 = multiply_add(gap(a3, frame), w3, least(least(left2, left3), cell2))
+            cell0 = multiply_add(gap(a0, frame), w0, least_float(least(corner, up), left0))
+            cell1 = multiply_add(gap(a1, frame), w1, least_float(least(left0, left1), cell0))
+            cell2 = multiply_add(gap(a2, frame), w2, least_float(least(left1, left2), cell1))
+            cell3 = multiply_add(gap(a3, frame), w3, least_float(least(left2, left3), cell2))
             store(above, j, cell3)
             corner, left0, left1, left2, left3 = up, cell0, cell1, cell2, cell3
         corner = splat(np.inf)
@@ -41,7 +52,7 @@ def channel_sweep(a: Floats32, b: Floats32, weights: Floats32) -> Floats32:
         a0, w0, left0 = load(a, i * LANES), splat(weights[i]), splat(np.inf)
         for j in range(0, columns * LANES, LANES):
             up = load(above, j)
-            left0 = multiply_add(gap(a0, load(frames, j)), w0, least(least(corner, up), left0))
+            left0 = multiply_add(gap(a0, load(frames, j)), w0, least_float(least(corner, up), left0))
             store(above, j, left0)
             corner = up
         corner = splat(np.inf)

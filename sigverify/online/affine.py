@@ -3,23 +3,32 @@
 import numpy as np
 
 from sigverify.core.arrays import Floats, Floats32
-from sigverify.dtw.compiling import subroutine
+from sigverify.dtw.compiling import reordered, subroutine
+from sigverify.dtw.lanes import flat
 
 
-@subroutine
-def fit_affine(source: Floats32, target: Floats32, weights: Floats32) -> Floats:
-    """Least squares over matched rows (x, y). Each row of the result is (x factor, y factor, offset).
-
-    Empty `weights` mean all ones.
-    """
+@reordered
+def _moments(source: Floats32, target: Floats32, weights: Floats32) -> tuple[float, ...]:
+    """Weighted sums of the coordinates and their products. Flat arrays have a known stride, as vector code needs."""
     n = x = y = u = v = xx = xy = yy = xu = yu = xv = yv = 0.0
-    for i in range(len(source)):
+    for i in range(len(source) // 2):
         w = float(weights[i]) if len(weights) else 1.0
-        sx, sy, tu, tv = float(source[i, 0]), float(source[i, 1]), float(target[i, 0]), float(target[i, 1])
+        sx, sy = np.float64(source[np.uint64(2 * i)]), np.float64(source[np.uint64(2 * i + 1)])
+        tu, tv = np.float64(target[np.uint64(2 * i)]), np.float64(target[np.uint64(2 * i + 1)])
         wx, wy = w * sx, w * sy
         n, x, y, u, v = n + w, x + wx, y + wy, u + w * tu, v + w * tv
         xx, xy, yy = xx + wx * sx, xy + wx * sy, yy + wy * sy
         xu, yu, xv, yv = xu + wx * tu, yu + wy * tu, xv + wx * tv, yv + wy * tv
+    return n, x, y, u, v, xx, xy, yy, xu, yu, xv, yv
+
+
+@subroutine
+def fit_affine(source: Floats32, target: Floats32, weights: Floats32) -> Floats:
+    """Least squares over matched rows of two columns (x, y). Each row of the result is (x factor, y factor, offset).
+
+    Empty `weights` mean all ones.
+    """
+    n, x, y, u, v, xx, xy, yy, xu, yu, xv, yv = _moments(flat(source), flat(target), weights)
     x, y, u, v = x / n, y / n, u / n, v / n
     # The small ridge keeps the solution finite for points on a line.
     xx, xy, yy = xx / n - x * x + 1e-7, xy / n - x * y, yy / n - y * y + 1e-7
@@ -38,9 +47,11 @@ def apply_affine(transform: Floats, points: Floats32) -> Floats32:
     out = np.empty((len(points), 2), np.float32)
     xx, xy, x0 = np.float32(transform[0, 0]), np.float32(transform[0, 1]), np.float32(transform[0, 2])
     yx, yy, y0 = np.float32(transform[1, 0]), np.float32(transform[1, 1]), np.float32(transform[1, 2])
+    given, moved = flat(points), flat(out)
     for i in range(len(points)):
-        x, y = points[i, 0], points[i, 1]
-        out[i, 0], out[i, 1] = xx * x + xy * y + x0, yx * x + yy * y + y0
+        at_x, at_y = np.uint64(2 * i), np.uint64(2 * i + 1)
+        x, y = given[at_x], given[at_y]
+        moved[at_x], moved[at_y] = xx * x + xy * y + x0, yx * x + yy * y + y0
     return out
 
 

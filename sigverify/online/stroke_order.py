@@ -5,11 +5,11 @@ import numpy as np
 from sigverify.core.arrays import Floats32
 from sigverify.dtw.compiling import inlined, subroutine
 from sigverify.online.affine import gap_between
-from sigverify.online.resampling import CONTACT, X
+from sigverify.online.resampling import CONTACT
 from sigverify.online.time_functions import derivative
 
 _LEAST_STROKE = 0.15  # In sizes. Dots say nothing about order.
-_PROBES = 12
+_PROBES, _STRIDE = 12, 2
 _DIRECTION_WEIGHT = 0.08
 _CLOSE_FIT = 0.075
 _STEP_BACK = 0.12
@@ -37,9 +37,7 @@ def order_differs(reference: Floats32, probe: Floats32) -> bool:
             fit = when = when_squared = 0.0
             for k in range(_PROBES):
                 j, best, place = first + (end - first) * (2 * k + 1) // (2 * _PROBES), np.inf, 0.0
-                for i in range(len(reference)):
-                    if abs(reference[i, X] - probe[j, X]) >= best:
-                        continue  # Most frames can be passed over without taking a root.
+                for i in range(0, len(reference), _STRIDE):
                     cost = gap_between(reference, i, probe, j) + gap_between(reference_headings, i, probe_headings, j)
                     if cost < best and reference[i, CONTACT] > 0.5:
                         best, place = cost, i / len(reference)

@@ -26,13 +26,15 @@ _find_path = path_finder(PATH_CHANNELS)
 
 @subroutine
 def derivative(values: Floats32) -> Floats32:
-    """Central differences of the first two columns. Each end copies its neighbour."""
+    """Central differences of the first two columns, of three rows or more. Each end copies its neighbour."""
     n = len(values)
     out = np.empty((n, 2), np.float32)
-    for i in range(n):
-        middle = min(max(i, 1), n - 2)
+    for i in range(n - 2):
+        before, middle, after = np.uint64(i), np.uint64(i + 1), np.uint64(i + 2)
         for axis in range(2):
-            out[i, axis] = (values[middle + 1, axis] - values[middle - 1, axis]) * np.float32(0.5)
+            out[middle, axis] = (values[after, axis] - values[before, axis]) * np.float32(0.5)
+    for axis in range(2):
+        out[0, axis], out[n - 1, axis] = out[1, axis], out[n - 2, axis]
     return out
 
 

@@ -38,9 +38,8 @@ _COARSE = 4  # One frame in so many is enough to find an angle.
 def every_nth(rows: Floats32, n: int) -> Floats32:
     out = np.empty(((len(rows) + n - 1) // n, rows.shape[1]), np.float32)
     for i in range(len(out)):
-        kept = rows[i * n]
-        for c in range(len(kept)):
-            out[i, c] = kept[c]
+        for c in range(rows.shape[1]):
+            out[i, c] = rows[np.uint64(i * n), c]
     return out
 
 
@@ -104,7 +103,7 @@ def _interpolate(channels: Floats32, frame: float, first: int, last: int, out: F
         out[c] = before[c] + share * (after[c] - before[c])
 
 
-@subroutine
+@inlined
 def rough_angle(anchor_frames: Floats32, anchor_channels: Floats32, frames: Floats32, unturned: Floats32) -> float:
     """Nearly what `angle_onto` gives, from a few of the frames. `unturned` are the time functions of `frames`."""
     coarse = any_int(_COARSE)

@@ -1,8 +1,13 @@
+import struct
+
 import numpy as np
 import pytest
 
-from sigverify.online.matchers.learned_dtw import WIDTH, frame_distances
+from sigverify.bundles.bundle import Bundle
+from sigverify.core.network import Network
+from sigverify.online.matchers.learned_dtw import WIDTH, LearnedDtw, frame_distances
 from sigverify.online.pooling import FLOOR, pooled
+from sigverify.online.preprocessing import prepare
 
 
 def frames(*values):
@@ -26,3 +31,16 @@ def test_distances_agree_with_tslearn(tslearn_metrics, lengths):
 
 def test_pooling_by_hand():
     assert np.exp(pooled(np.array([3, 1]) - FLOOR, 4.0)) == pytest.approx([1, 2, 0.5, 1])
+
+
+def test_the_spread_is_read_from_the_cache_unless_it_is_absurd(writer):
+    matcher = LearnedDtw("gru", Network(Bundle.load("default").files["gru.onnx"]))
+    references = list(map(prepare, writer.genuines(3)))
+    state = matcher.enroll(references)
+
+    def spread_after_storing(spread):
+        cache = matcher.cache_of(state)
+        return matcher.enroll(references, cache[:4] + struct.pack("<d", spread) + cache[12:]).spread
+
+    assert spread_after_storing(0.625) == 0.625
+    assert {spread_after_storing(spread) for spread in (0, -1, 1e30, np.nan)} == {state.spread}

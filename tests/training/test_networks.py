@@ -26,7 +26,7 @@ def test_an_output_depends_neither_on_padding_nor_on_the_rest_of_the_batch(name)
     load_weights(network, model)
     signatures = noise(4, 5, 6, 7, 61, 62, 63, 64, 300)
     for signature, in_batch in zip(signatures, outputs_of(network, signatures), strict=True):
-        unpadded = network(torch.from_numpy(signature)[None], torch.tensor([len(signature)]))[0]
+        unpadded = network(torch.from_numpy(signature)[None])[0]
         assert in_batch.numpy() == pytest.approx(unpadded.numpy(), abs=1e-4)
         assert Network(model)(signature, in_batch.shape) == pytest.approx(unpadded.numpy(), abs=1e-4)
 

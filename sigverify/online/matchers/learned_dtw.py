@@ -1,5 +1,6 @@
 """DTW between frames that a recurrent network has encoded."""
 
+import struct
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
@@ -18,6 +19,8 @@ from sigverify.pipeline.registry import MatcherSource
 
 WIDTH = 16
 STRIDE = 2
+_HEADER = struct.Struct("<fd")  # A cache starts with the step of its values, and the references' spread.
+_ABSURD_SPREAD = 100
 _find_path = path_finder(WIDTH)
 
 
@@ -45,7 +48,7 @@ def frame_distances(frames: Floats32, starts: Ints, probe: Floats32) -> tuple[Fl
     distances, costs, least = np.empty(count), np.empty(len(probe)), np.empty(len(probe))
     for r in range(count):
         reference = frames[starts[r] : starts[r + 1]]
-        pairs, total = warping_path(probe, reference), 0.0
+        pairs, total = _find_path(probe, reference, np.empty(0, np.float32)), 0.0
         for i in range(len(probe)):
             costs[i] = 0.0
         for k in range(len(pairs)):
@@ -62,16 +65,24 @@ def frame_distances(frames: Floats32, starts: Ints, probe: Floats32) -> tuple[Fl
     return distances, total / (len(probe) + starts[count] / count)
 
 
-def _packed(frames: Floats32) -> bytes:
-    """A float32 step, then each value as a whole number of steps: a quarter of the size in a template."""
+def _cache_of(frames: Floats32, starts: Ints) -> bytes:
+    """Each value is kept as a whole number of steps, which takes a quarter of the room in a template."""
     step = np.abs(frames).max() / 127 + np.float32(1e-12)
-    return bytes(step.astype("<f4").tobytes() + np.rint(frames / step).astype(np.int8).tobytes())
+    wholes = np.rint(frames / step).astype(np.int8)
+    frames = wholes * step
+    apart = [frame_distances(frames, starts[:r], frames[starts[r - 1] : starts[r]])[0] for r in range(2, len(starts))]
+    return _HEADER.pack(step, spread_of(np.concatenate([[], *apart]))) + bytes(wholes)
 
 
-def _unpacked(stored: bytes, length: int) -> Floats32 | None:
-    if len(stored) != 4 + length * WIDTH or not 0 < (step := np.frombuffer(stored, "<f4", 1)[0]) < 1e6:
+def _state_in(cache: bytes, starts: Ints) -> State | None:
+    """None unless the cache is sound. A damaged spread could make every probe seem near."""
+    if len(cache) != _HEADER.size + starts[-1] * WIDTH:
         return None
-    return np.asarray(np.frombuffer(stored, np.int8, offset=4).reshape(length, WIDTH) * step, np.float32)
+    step, spread = _HEADER.unpack_from(cache)
+    if not (0 < step < 1e6 and 0 < spread < _ABSURD_SPREAD):
+        return None
+    frames = np.frombuffer(cache, np.int8, offset=_HEADER.size).reshape(-1, WIDTH) * np.float32(step)
+    return State(cache, frames, starts, spread)
 
 
 class LearnedDtw:
@@ -88,16 +99,14 @@ class LearnedDtw:
         return encoded(motion, self._network, (_length_of(motion), WIDTH))
 
     def enroll(self, references: Sequence[Motion], cache: bytes | None = None) -> State:
-        starts, stored = np.cumsum([0, *map(_length_of, references)]), cache or b""
-        if (frames := _unpacked(stored, starts[-1])) is None:
-            # Unpacked again, so that a score is the same with the cache and without.
-            stored = _packed(np.concatenate([self._frames(motion) for motion in references]))
-            if (frames := _unpacked(stored, starts[-1])) is None:
-                raise ModelError("not_finite", "A network gave absurdly large frames for this sample.")
-        apart = [
-            frame_distances(frames, starts[:r], frames[starts[r - 1] : starts[r]])[0] for r in range(2, len(starts))
-        ]
-        return State(stored, frames, starts, spread_of(np.concatenate([[], *apart])))
+        starts = np.cumsum([0, *map(_length_of, references)])
+        state = _state_in(cache or b"", starts)
+        if state is None:
+            # Read back from a cache, so that a score is the same with one and without.
+            state = _state_in(_cache_of(np.concatenate(list(map(self._frames, references))), starts), starts)
+        if state is None:
+            raise ModelError("not_finite", "A network gave absurdly large frames for this sample.")
+        return state
 
     def cache_of(self, state: State) -> bytes:
         return state.stored

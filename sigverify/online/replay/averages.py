@@ -46,7 +46,7 @@ def _laid_over(probe: Floats32, path: Floats32, time_map: Floats32, weights: Flo
     return facing
 
 
-@subroutine
+@inlined
 def write_sideways_gaps(probe: Floats32, path: Floats32, rough_map: Floats32, gaps: Floats32) -> None:
     """How far the probe lies to one side of a known path, at each step."""
     n, heading = len(probe), headings(probe, 0.3)

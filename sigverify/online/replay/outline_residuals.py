@@ -70,7 +70,7 @@ def _points_at(path: Floats32, places: Floats, out: Floats32) -> None:
 
 
 @subroutine
-def _movement(sketch: Floats32) -> Floats32:
+def movement_of(sketch: Floats32) -> Floats32:
     """Weights that sum to 1 and favour points in motion. A resting pen matches any other resting pen."""
     weights, total = np.empty(SKETCH_POINTS, np.float32), 0.0
     for i in range(SKETCH_POINTS):
@@ -104,7 +104,7 @@ def _tempo_residual(places: Floats, weights: Floats32) -> float:
 
 
 @inlined
-def traced_residuals(sketch: Floats32, outline: Floats32, start: Floats32) -> tuple[float, float]:
+def traced_residuals(sketch: Floats32, outline: Floats32, start: Floats32, movement: Floats32) -> tuple[float, float]:
     """The typical distance from the sketch's points to the outline's path, and the tempo residual.
 
     `start` is the outline's own sketch points, laid roughly over the sketch.
@@ -113,7 +113,7 @@ def traced_residuals(sketch: Floats32, outline: Floats32, start: Floats32) -> tu
     places, matched = np.empty(SKETCH_POINTS), np.empty((SKETCH_POINTS, 2), np.float32)
     for k in range(len(pairs)):
         places[pairs[k, 0]] = pairs[k, 1] * POINTS_PER_SKETCH_POINT
-    movement, trust = _movement(sketch), np.empty(SKETCH_POINTS, np.float32)
+    trust = np.empty(SKETCH_POINTS, np.float32)
     for i in range(SKETCH_POINTS):
         trust[i] = movement[i]
     _points_at(outline, places, matched)
@@ -135,13 +135,13 @@ def traced_residuals(sketch: Floats32, outline: Floats32, start: Floats32) -> tu
 
 
 @inlined
-def timed_residual(sketch: Floats32, laid_over: Floats32) -> float:
+def timed_residual(sketch: Floats32, laid_over: Floats32, movement: Floats32) -> float:
     """The mean distance between points at the same times, after averaging out any jitter."""
-    weights, total = _movement(sketch), 0.0
+    total = 0.0
     for i in range(SKETCH_POINTS):
         first, across, down = min(max(i - 3, 0), SKETCH_POINTS - 7), 0.0, 0.0
         for k in range(first, first + 7):
             across += laid_over[k, 0] - sketch[k, 0]
             down += laid_over[k, 1] - sketch[k, 1]
-        total += weights[i] * np.sqrt(across * across + down * down) / 7
+        total += movement[i] * np.sqrt(across * across + down * down) / 7
     return total

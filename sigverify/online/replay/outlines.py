@@ -6,13 +6,13 @@ sketch lie almost on its path, in order. The tolerance is wider if they also kee
 
 import numpy as np
 
-from sigverify.core.arrays import Floats32
+from sigverify.core.arrays import Bools, Floats, Floats32
 from sigverify.core.reference import SKETCH_POINTS
-from sigverify.dtw.compiling import kernel, subroutine
+from sigverify.dtw.compiling import inlined, kernel, subroutine
 from sigverify.online.affine import apply_affine, fit_affine, gap_between, mean_gap
 from sigverify.online.outline import POINTS_PER_SKETCH_POINT
 from sigverify.online.replay.aligning import take_least
-from sigverify.online.replay.outline_residuals import timed_residual, traced_residuals
+from sigverify.online.replay.outline_residuals import movement_of, timed_residual, traced_residuals
 from sigverify.online.replay.sketches import Words, outline_in
 
 # Each floor is below the residual of the two most alike genuine signatures in the corpora that the docs list.
@@ -21,6 +21,7 @@ _SHAPE_TIMES_TEMPO_FLOOR = 0.00027
 _TIMED_FLOOR = 0.008
 _TIMED_FLOOR_IN_NOISE = 0.9
 
+_FLOORS_WORTH_A_SECOND_START = 2
 _SHORTLISTS = (3, 6)  # How many sketches are traced: the nearest when matched by time, and when matched by length.
 
 
@@ -43,31 +44,58 @@ def _by_length(points: Floats32) -> Floats32:
     return out
 
 
+@inlined
+def _shortlisted(rough: Floats) -> Bools:
+    """`rough` has a row for each way of matching. It is used up."""
+    chosen = np.empty(rough.shape[1], np.bool_)
+    for index in range(len(chosen)):
+        chosen[index] = False
+    for way in range(2):
+        for _ in range(min(len(chosen), _SHORTLISTS[way])):
+            chosen[take_least(rough[way])] = True
+    return chosen
+
+
+@subroutine
+def _rough_fits(by_time: Floats32, by_length: Floats32, sketch: Floats32) -> tuple[Floats, Floats, float, float]:
+    """The affine maps onto the sketch when points are matched by time and by length, and the gap that each leaves."""
+    unweighted, known = np.empty(0, np.float32), _by_length(sketch)
+    timed, spaced = fit_affine(by_time, sketch, unweighted), fit_affine(by_length, known, unweighted)
+    return (
+        timed,
+        spaced,
+        mean_gap(apply_affine(timed, by_time), sketch),
+        mean_gap(apply_affine(spaced, by_length), known),
+    )
+
+
+@inlined
+def _retraces(sketch: Floats32, outline: Floats32, by_time: Floats32, by_length: Floats32, noise: float) -> bool:
+    timed, spaced, timed_gap, spaced_gap = _rough_fits(by_time, by_length, sketch)
+    movement, scale = movement_of(sketch), np.sqrt(abs(timed[0, 0] * timed[1, 1] - timed[0, 1] * timed[1, 0]))
+    # Matching filters jitter out, so a copy must not be able to hide behind it.
+    timed_floor = max(_TIMED_FLOOR, _TIMED_FLOOR_IN_NOISE * noise * scale)
+    if timed_residual(sketch, apply_affine(timed, by_time), movement) < timed_floor:
+        return True
+    for fit in (timed, spaced) if timed_gap < spaced_gap else (spaced, timed):
+        shape, tempo = traced_residuals(sketch, outline, apply_affine(fit, by_time), movement)
+        floors = min(shape / _SHAPE_FLOOR, shape * tempo / _SHAPE_TIMES_TEMPO_FLOOR)
+        if not 1 <= floors < _FLOORS_WORTH_A_SECOND_START:
+            return floors < 1
+    return False
+
+
 @kernel
 def copies_an_outline(outline: Floats32, noise: float, sketches: Words) -> bool:
-    count, unweighted = len(sketches) // (2 * SKETCH_POINTS), np.empty(0, np.float32)
-    by_time = np.empty((SKETCH_POINTS, 2), np.float32)
+    count, by_time = len(sketches) // (2 * SKETCH_POINTS), np.empty((SKETCH_POINTS, 2), np.float32)
     for i in range(SKETCH_POINTS):
         for axis in range(2):
             by_time[i, axis] = outline[i * POINTS_PER_SKETCH_POINT, axis]
-    by_length = _by_length(by_time)
-    # Two rough fits rank all the sketches, so that only a few are traced.
-    rough = (np.empty(count), np.empty(count))
+    by_length, rough = _by_length(by_time), np.empty((2, count))
     for index in range(count):
-        sketch = outline_in(sketches, index)
-        for way, (probe, known) in enumerate(((by_time, sketch), (by_length, _by_length(sketch)))):
-            rough[way][index] = mean_gap(apply_affine(fit_affine(probe, known, unweighted), probe), known)
-    for way in range(2):
-        for _ in range(min(count, _SHORTLISTS[way])):
-            index = take_least(rough[way])
-            sketch = outline_in(sketches, index)
-            probe, known = (by_time, sketch) if way == 0 else (by_length, _by_length(sketch))
-            fit = fit_affine(probe, known, unweighted)
-            laid_over, scale = apply_affine(fit, by_time), np.sqrt(abs(fit[0, 0] * fit[1, 1] - fit[0, 1] * fit[1, 0]))
-            # Matching filters jitter out, so a copy must not be able to hide behind it.
-            if timed_residual(sketch, laid_over) < max(_TIMED_FLOOR, _TIMED_FLOOR_IN_NOISE * noise * scale):
-                return True
-            shape, tempo = traced_residuals(sketch, outline, laid_over)
-            if shape < _SHAPE_FLOOR or shape * tempo < _SHAPE_TIMES_TEMPO_FLOOR:
-                return True
+        _, _, rough[0, index], rough[1, index] = _rough_fits(by_time, by_length, outline_in(sketches, index))
+    chosen = _shortlisted(rough)
+    for index in range(count):
+        if chosen[index] and _retraces(outline_in(sketches, index), outline, by_time, by_length, noise):
+            return True
     return False
