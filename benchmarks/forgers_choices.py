@@ -6,17 +6,21 @@ Pen writers are unseen. Scans go to the default bundle, which has seen their wri
 import itertools
 
 import pandas as pd
-from common import SCAN_ARCHIVES, arguments, pen_corpora, print_table, unguarded_template, verifiers_in
+from common import SCAN_ARCHIVES, arguments, pen_corpora, print_table, unguarded_template
 from joblib import Parallel, delayed
 from visits import visited
 
 import sigverify as sv
+from sigverify.bundles.assembly import OFFLINE
+from sigverify.bundles.bundle import Bundle
 from sigverify.core.turning import turned
 from sigverify.datasets import open_catalog
 from sigverify.datasets.protocols import Split, cross_session
 from sigverify.datasets.spool import unpacked
 from sigverify.datasets.subjects import random_impostors_for
+from sigverify.evaluation.systems import bundles_at
 from sigverify.synthesis.effects import as_web_capture
+from sigverify.synthesis.scanning import scanned
 
 MOST_PROBES, RANDOM_PROBES = 20, 10
 
@@ -38,25 +42,33 @@ def by_finger(sample):
     return as_web_capture(sample).replace(device="finger")
 
 
-def mixed_rows(verifier, writer):
-    """No corpus has one person on two devices, so degraded pen signatures stand for a finger's."""
+KINDS = {
+    "pen": lambda sample: sample,
+    "finger": by_finger,
+    "no device": lambda sample: by_finger(sample).replace(device=None),
+    "scan": lambda sample: scanned(sample, seed=len(sample)),
+}
+MIXTURES = {"finger": ("pen", "finger", "no device"), "scan": ("pen", "scan")}
+"""For the kind that is enrolled beside pens, the kinds that a visitor may choose."""
+
+
+def mixed_rows(verifier, writer, enrolled_as, kinds):
+    """No corpus has one person on two devices, so degraded or drawn pen signatures stand for the other kinds."""
     first, later = writer.sittings[0], writer.sittings[1]
-    kinds = {
-        "pen": lambda sample: sample,
-        "finger": by_finger,
-        "no device": lambda sample: by_finger(sample).replace(device=None),
-    }
+    weaker = list(map(KINDS[enrolled_as], first[:5]))
+    templates = {pens: unguarded_template(verifier, [*weaker, *first[5 : 5 + pens]]) for pens in (0, 1, 2, 3)}
     rows = []
-    for pens in (0, 1, 2, 3):
-        template = unguarded_template(verifier, [*map(by_finger, first[:5]), *first[5 : 5 + pens]])
-        for (kind, recorded), (label, samples) in itertools.product(
-            kinds.items(), (("honest", later), ("forgers", writer.forgeries))
-        ):
-            probes = list(map(recorded, samples))
-            for position in range(len(probes)):
-                result = visited(verifier, template, probes, position)[-1]
-                rows.append([f"{kind}: {label}", f"5 finger and {pens} pen", result.decision == "accept"])
+    for kind, (label, samples) in itertools.product(kinds, (("honest", later), ("forgers", writer.forgeries))):
+        probes = list(map(KINDS[kind], samples))
+        for (pens, template), position in itertools.product(templates.items(), range(len(probes))):
+            result = visited(verifier, template, probes, position)[-1]
+            rows.append([f"{kind}: {label}", f"5 {enrolled_as} and {pens} pen", result.decision == "accept"])
     return rows
+
+
+def with_default_scans(bundle):
+    default = Bundle.load("default")
+    return sv.Verifier(bundle.with_model(OFFLINE, default.manifest.models[OFFLINE], default.sources(OFFLINE)))
 
 
 def scan_splits(data):
@@ -89,11 +101,12 @@ def turn_jobs(verifiers, corpora):
 
 if __name__ == "__main__":
     given = arguments(__doc__, folds="The checkpoints of train --folds.")
-    verifiers = verifiers_in(given.folds)
+    verifiers = {fold: with_default_scans(bundle) for fold, bundle in bundles_at(given.folds).items()}
     corpora = [corpus for corpus in pen_corpora(given.data) if len(corpus.writers) >= 40]
     default = sv.Verifier()
     on_paper = (delayed(turn_rows)(default, "scans", split) for split in scan_splits(given.data))
     print_shares("Single signatures accepted, in percent", [*turn_jobs(verifiers, corpora), *on_paper])
     task2 = next(corpus for corpus in corpora if corpus.name == "svc2004-task2")
-    jobs = (delayed(mixed_rows)(verifiers[writer.fold], writer) for writer in task2.writers)
-    print_shares("Visits accepted against mixed templates, SVC2004 Task 2, in percent", jobs)
+    for enrolled_as, kinds in MIXTURES.items():
+        jobs = [delayed(mixed_rows)(verifiers[writer.fold], writer, enrolled_as, kinds) for writer in task2.writers]
+        print_shares("Visits accepted against mixed templates, SVC2004 Task 2, in percent", jobs)

@@ -21,7 +21,7 @@ _SHAPE_TIMES_TEMPO_FLOOR = 0.00027
 _TIMED_FLOOR = 0.008
 _TIMED_FLOOR_IN_NOISE = 0.9
 
-_FLOORS_WORTH_A_SECOND_START = 2
+_TIMES_FLOOR_FOR_SECOND_TRACE = 2  # Only a near miss is traced again, from the other rough fit.
 _SHORTLISTS = (3, 6)  # How many sketches are traced: the nearest when matched by time, and when matched by length.
 
 
@@ -72,16 +72,18 @@ def _rough_fits(by_time: Floats32, by_length: Floats32, sketch: Floats32) -> tup
 @inlined
 def _retraces(sketch: Floats32, outline: Floats32, by_time: Floats32, by_length: Floats32, noise: float) -> bool:
     timed, spaced, timed_gap, spaced_gap = _rough_fits(by_time, by_length, sketch)
-    movement, scale = movement_of(sketch), np.sqrt(abs(timed[0, 0] * timed[1, 1] - timed[0, 1] * timed[1, 0]))
-    # Matching filters jitter out, so a copy must not be able to hide behind it.
-    timed_floor = max(_TIMED_FLOOR, _TIMED_FLOOR_IN_NOISE * noise * scale)
-    if timed_residual(sketch, apply_affine(timed, by_time), movement) < timed_floor:
-        return True
+    movement, worth_tracing = movement_of(sketch), True
     for fit in (timed, spaced) if timed_gap < spaced_gap else (spaced, timed):
-        shape, tempo = traced_residuals(sketch, outline, apply_affine(fit, by_time), movement)
-        floors = min(shape / _SHAPE_FLOOR, shape * tempo / _SHAPE_TIMES_TEMPO_FLOOR)
-        if not 1 <= floors < _FLOORS_WORTH_A_SECOND_START:
-            return floors < 1
+        laid_over, scale = apply_affine(fit, by_time), np.sqrt(abs(fit[0, 0] * fit[1, 1] - fit[0, 1] * fit[1, 0]))
+        # Matching filters jitter out, so a copy must not be able to hide behind it.
+        if timed_residual(sketch, laid_over, movement) < max(_TIMED_FLOOR, _TIMED_FLOOR_IN_NOISE * noise * scale):
+            return True
+        if worth_tracing:
+            shape, tempo = traced_residuals(sketch, outline, laid_over, movement)
+            times_floor = min(shape / _SHAPE_FLOOR, shape * tempo / _SHAPE_TIMES_TEMPO_FLOOR)
+            if times_floor < 1:
+                return True
+            worth_tracing = times_floor < _TIMES_FLOOR_FOR_SECOND_TRACE
     return False
 
 
