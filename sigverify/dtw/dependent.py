@@ -15,7 +15,6 @@ import numpy as np
 from sigverify.core.arrays import Floats32, Ints
 from sigverify.dtw.compiling import inlined, kernel, subroutine
 from sigverify.dtw.lanes import (
-    FIXED_POINT,
     LANES,
     add,
     aligned_empty,
@@ -136,14 +135,17 @@ def _trace(table: Floats32, rows: int, columns: int) -> Ints:
 
 
 @functools.cache
-def sweep_kernel(width: int, cost: Cost | str) -> Sweep:
-    """The unchecked kernel for one channel count and cost. It takes what `as_rows` and `as_columns` give."""
-    cost_name, takes_band = str(cost), cost != FIXED_POINT  # Even a test for a band slows so short a loop.
+def sweep_kernel(width: int, cost: Cost | str, *, plain: bool = False) -> Sweep:
+    """The unchecked kernel for one channel count and cost. It takes what `as_rows` and `as_columns` give.
+
+    A `plain` one ignores weights and the band, which makes it a fifth faster.
+    """
+    cost_name = str(cost)
 
     def sweep(striped: Floats32, frames: Floats32, rows: int, band: int, trace: bool) -> tuple[float, Ints]:
         height, columns = stripe_height(rows), len(frames) // width - 2 * LANES
         limits = _band_steps(rows, columns, band)
-        banded = takes_band and len(limits) > 0
+        banded = len(limits) > 0
         # Without a path to trace, each step overwrites the last, and memory is linear.
         step_size = height * LANES if trace else 0
         table = aligned_empty(height * LANES + step_size * (columns + LANES - 1))
@@ -158,8 +160,9 @@ def sweep_kernel(width: int, cost: Cost | str) -> Sweep:
             for i in range(height):
                 start = i * (width + 1) * LANES
                 local = frame_costs(striped, start, column, cost_name)
-                local = multiply(local, load(striped, start + width * LANES))
-                if banded:
+                if not plain:
+                    local = multiply(local, load(striped, start + width * LANES))
+                if not plain and banded:
                     low, high = load(limits, 2 * i * LANES), load(limits, (2 * i + 1) * LANES)
                     local = infinite_outside(local, splat(step), low, high)
                 left = load(table, before + i * LANES)
@@ -172,5 +175,5 @@ def sweep_kernel(width: int, cost: Cost | str) -> Sweep:
         return total, _trace(table, rows, columns) if trace else np.empty((0, 2), np.int64)
 
     # Numba files its cache by name, so each variant needs its own.
-    sweep.__qualname__ = f"sweep_{width}_{cost_name}"
+    sweep.__qualname__ = f"sweep_{width}_{cost_name}_{plain}"
     return kernel(sweep)

@@ -36,14 +36,14 @@ def _rounded(series: Floats32, scale: float) -> Floats32:
 
 
 @functools.cache
-def path_finder(channels: int) -> Callable[[Floats32, Floats32, Floats32], Ints]:
-    """A subroutine of two unchecked series and the first's weights. Only the first `channels` decide the path."""
+def path_finder(channels: int) -> Callable[[Floats32, Floats32], Ints]:
+    """A subroutine of two unchecked series. Only the first `channels` decide the path."""
     width = channels // 2
-    sweep = sweep_kernel(width, FIXED_POINT)
+    sweep = sweep_kernel(width, FIXED_POINT, plain=True)
 
-    def find_path(a: Floats32, b: Floats32, weights: Floats32) -> Ints:
+    def find_path(a: Floats32, b: Floats32) -> Ints:
         scale = _LARGEST_WHOLE / max(_largest_size(a), _largest_size(b))
-        rows = as_rows(_rounded(a, scale), weights, any_int(width))
+        rows = as_rows(_rounded(a, scale), np.empty(0, np.float32), any_int(width))
         columns = as_columns(_rounded(b, scale), any_int(width))
         return sweep(rows, columns, len(a), any_int(NO_BAND), any_bool(True))[1]
 

@@ -276,8 +276,8 @@ def flat(typer: Any, rows: Any) -> Any:
 
 @subroutine
 def aligned_empty(size: int) -> Floats32:
-    """A buffer that starts on a cache line, so that no vector in it straddles two."""
-    buffer = np.empty(size + LANES, np.float32)
+    """A buffer that starts on a cache line, so that no vector in it straddles two. Its last may overhang."""
+    buffer = np.empty(size + 2 * LANES, np.float32)
     start = (-np.int64(buffer.ctypes.data) % (4 * LANES)) // 4
     return buffer[start : start + size]
 
@@ -288,3 +288,10 @@ def aligned_full(size: int, value: float) -> Floats32:
     for i in range(size):
         buffer[i] = value
     return buffer
+
+
+@subroutine
+def take_logarithms(values: Floats32) -> None:
+    """In place. `values` must come from `aligned_empty`."""
+    for start in range(0, len(values), LANES):
+        store(values, start, logarithm(load(values, start)))

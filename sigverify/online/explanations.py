@@ -58,7 +58,7 @@ def _compared(
     reference: Floats32, reference_channels: Floats32, probe: Floats32, unturned: Floats32, limit: float
 ) -> tuple[Bools, Bools, int, float, bool]:
     probe_channels = time_functions(probe, rough_angle(reference, reference_channels, probe, unturned))
-    pairs = align(reference_channels, probe_channels, np.empty(0, np.float32))[1]
+    pairs = align(reference_channels, probe_channels)[1]
     reference_marks, probe_marks = _marks(reference_channels, probe_channels, pairs, limit)
     thirds = 0
     for third in range(3):

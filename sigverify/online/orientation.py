@@ -17,7 +17,7 @@ def _best_quarters(reference: Floats32, probe: Floats32) -> int:
     known, frames = time_functions(every_nth(reference, any_int(_STRIDE)), 0.0), every_nth(probe, any_int(_STRIDE))
     best, least = 0, np.inf
     for quarters in range(4):
-        distance = align(known, time_functions(frames, quarters * np.pi / 2), np.empty(0, np.float32))[0]
+        distance = align(known, time_functions(frames, quarters * np.pi / 2))[0]
         if quarters == 0:
             distance *= _CLEARLY_NEARER
         if distance < least:

@@ -4,7 +4,19 @@ import numpy as np
 
 from sigverify.core.arrays import Floats, Floats32, Ints
 from sigverify.dtw.compiling import any_int, inlined, kernel
-from sigverify.dtw.lanes import LANES, add, aligned_empty, aligned_full, gap, load, multiply, multiply_add, splat, store
+from sigverify.dtw.lanes import (
+    LANES,
+    add,
+    aligned_empty,
+    aligned_full,
+    gap,
+    load,
+    multiply,
+    multiply_add,
+    splat,
+    store,
+    take_logarithms,
+)
 from sigverify.dtw.per_channel import channel_sweep
 from sigverify.online.affine import apply_affine, fit_affine, gap_between, mean_gap
 from sigverify.online.resampling import CONTACT, TILT_X, TILT_Y
@@ -62,10 +74,10 @@ def pair_distances(a_frames: Floats32, a: Floats32, b_frames: Floats32, b: Float
     Without `independent`, the distances of that name are 0. They cost as much as all the others.
     """
     points, unweighted = len(a) + len(b), np.empty(0, np.float32)
-    dependent, pairs = align(a, b, unweighted)
+    dependent, pairs = align(a, b)
     steps = len(pairs)
     a_points, b_points = np.empty((steps, 2), np.float32), np.empty((steps, 2), np.float32)
-    pace = tilt = 0.0
+    pace, tilt, pace_ratios = 0.0, 0.0, aligned_empty(steps)
     for k in range(steps):
         i, j = pairs[k, 0], pairs[k, 1]
         for axis in range(2):
@@ -75,8 +87,10 @@ def pair_distances(a_frames: Floats32, a: Floats32, b_frames: Floats32, b: Float
         # Standardising hides a forger's slowness, so this compares speed in sizes per frame.
         i, j = max(i, 1), max(j, 1)
         a_step, b_step = gap_between(a_frames, i, a_frames, i - 1), gap_between(b_frames, j, b_frames, j - 1)
-        ratio = (a_step + 0.003) / (b_step + 0.003)
-        pace += abs(np.log(np.float32(ratio)))
+        pace_ratios[k] = (a_step + 0.003) / (b_step + 0.003)
+    take_logarithms(pace_ratios)
+    for k in range(steps):
+        pace += abs(pace_ratios[k])
     by_channel = channel_sweep(a, b, unweighted) if independent else aligned_full(any_int(LANES), 0.0)
     gaps = _channel_gaps(a_frames, a, b_frames, b, pairs)
     out = np.empty(PAIR_DISTANCES)

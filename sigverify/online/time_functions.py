@@ -3,10 +3,22 @@
 import numpy as np
 
 from sigverify.core.arrays import Floats32, Ints
-from sigverify.dtw.compiling import any_int, inlined, kernel, subroutine
-from sigverify.dtw.dependent import Cost
+from sigverify.dtw.compiling import any_bool, any_int, inlined, kernel, subroutine
+from sigverify.dtw.dependent import NO_BAND, Cost, as_columns, as_rows, sweep_kernel
 from sigverify.dtw.fixed_point import path_finder
-from sigverify.dtw.lanes import LANES, add, aligned_empty, aligned_full, gap, load, multiply, multiply_add, splat, store
+from sigverify.dtw.lanes import (
+    LANES,
+    add,
+    aligned_empty,
+    aligned_full,
+    gap,
+    load,
+    multiply,
+    multiply_add,
+    splat,
+    store,
+    take_logarithms,
+)
 from sigverify.online.preprocessing import Motion
 from sigverify.online.resampling import CONTACT, PRESSURE, X, Y
 
@@ -21,7 +33,7 @@ COST = Cost.MANHATTAN
 
 _CONTACT_DEVIATION = 0.4  # Fixed, since a signature with no lifts has none of its own.
 _MOST_TURN = 0.35  # Radians. Beyond 20 degrees, the angle is a difference like any other.
-_find_path = path_finder(PATH_CHANNELS)
+_find_path, _sweep = path_finder(PATH_CHANNELS), sweep_kernel(PATH_CHANNELS, COST)
 
 
 @subroutine
@@ -70,36 +82,43 @@ def time_functions(frames: Floats32, angle: float) -> Floats32:
         mean_speed += speeds[i, 0] / n
     acceleration, speeding_up = derivative(velocity), derivative(speeds)
     crawl = 0.05 * mean_speed + 1e-9  # Under this speed, direction is mostly noise and fades out.
-    out = np.empty((n, LANES), np.float32)
+    out, logs = np.empty((n, LANES), np.float32), aligned_empty(2 * n)
     for i in range(n):
         vx, vy, speed = velocity[i, 0], velocity[i, 1], speeds[i, 0]
         turning = abs(vx * acceleration[i, 1] - vy * acceleration[i, 0]) / (speed**2 + crawl**2)
-        log_turning = np.log(np.float32(turning + 0.05))
+        logs[2 * i], logs[2 * i + 1] = turning + 0.05, speed + 10 * crawl
         out[i, 0], out[i, 1], out[i, 2] = vx, vy, speed
         out[i, 3], out[i, 4] = vx / (speed + crawl), vy / (speed + crawl)
-        out[i, 5] = np.log(np.float32(speed + 10 * crawl)) - log_turning
         out[i, 6], out[i, 7] = np.sqrt(speeding_up[i, 0] ** 2 + (speed * turning) ** 2), speeding_up[i, 0]
         out[i, 8], out[i, 9] = frames[i, PRESSURE], position[i, 1]
         out[i, 10], out[i, 11] = acceleration[i, 0], acceleration[i, 1]
-        out[i, 12], out[i, 13] = speed * turning, log_turning
+        out[i, 12] = speed * turning
         out[i, 14], out[i, 15] = position[i, 0], frames[i, CONTACT]
+    take_logarithms(logs)
+    for i in range(n):
+        out[i, 5], out[i, 13] = logs[2 * i + 1] - logs[2 * i], logs[2 * i]
     _standardise(out)
     return out
 
 
 @kernel
-def align(a: Floats32, b: Floats32, weights: Floats32) -> tuple[float, Ints]:
+def align(a: Floats32, b: Floats32) -> tuple[float, Ints]:
     """The dependent distance between two sets of channels, per point, and its path."""
-    pairs, sums = _find_path(a, b, weights), splat(0.0)
+    pairs, sums = _find_path(a, b), splat(0.0)
     for k in range(len(pairs)):
-        i, j = pairs[k, 0], pairs[k, 1]
-        weight = splat(weights[i] if len(weights) else 1.0)
-        sums = multiply_add(gap(load(a, i * LANES), load(b, j * LANES)), weight, sums)
+        sums = add(gap(load(a, pairs[k, 0] * LANES), load(b, pairs[k, 1] * LANES)), sums)
     by_channel, total = aligned_empty(any_int(LANES)), 0.0
     store(by_channel, 0, sums)
     for c in range(PATH_CHANNELS):
         total += by_channel[c]
     return total / (len(a) + len(b)), pairs
+
+
+@inlined
+def weighted_distance(a: Floats32, b: Floats32, weights: Floats32) -> float:
+    """As `align` gives it, with a weight for each point of `a`."""
+    rows, columns = as_rows(a, weights, any_int(PATH_CHANNELS)), as_columns(b, any_int(PATH_CHANNELS))
+    return _sweep(rows, columns, len(a), any_int(NO_BAND), any_bool(False))[0] / (len(a) + len(b))
 
 
 @subroutine
@@ -116,7 +135,7 @@ def angle_along(pairs: Ints, anchor_frames: Floats32, frames: Floats32) -> float
 @kernel
 def angle_onto(anchor_frames: Floats32, anchor_channels: Floats32, frames: Floats32) -> float:
     """The angle that best turns `frames` onto the anchor, so that a slanted page costs nothing."""
-    pairs = align(anchor_channels, time_functions(frames, 0.0), np.empty(0, np.float32))[1]
+    pairs = align(anchor_channels, time_functions(frames, 0.0))[1]
     return angle_along(pairs, anchor_frames, frames)
 
 

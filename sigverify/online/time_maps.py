@@ -107,7 +107,7 @@ def _interpolate(channels: Floats32, frame: float, first: int, last: int, out: F
 def rough_angle(anchor_frames: Floats32, anchor_channels: Floats32, frames: Floats32, unturned: Floats32) -> float:
     """Nearly what `angle_onto` gives, from a few of the frames. `unturned` are the time functions of `frames`."""
     coarse = any_int(_COARSE)
-    pairs = align(every_nth(anchor_channels, coarse), every_nth(unturned, coarse), np.empty(0, np.float32))[1]
+    pairs = align(every_nth(anchor_channels, coarse), every_nth(unturned, coarse))[1]
     return angle_along(pairs, every_nth(anchor_frames, coarse), every_nth(frames, coarse))
 
 
@@ -118,7 +118,7 @@ def laid_over(
     """Fills `out`, which has a row for each kept frame of the probe. `unturned` are the reference's time functions."""
     turned = time_functions(frames, rough_angle(probe_frames, probe_channels, frames, unturned))
     stride, unweighted = any_int(STRIDE), np.empty(0, np.float32)
-    matching = matching_rows(align(every_nth(probe_channels, stride), every_nth(turned, stride), unweighted)[1])
+    matching = matching_rows(align(every_nth(probe_channels, stride), every_nth(turned, stride))[1])
     for i in range(len(matching)):
         matching[i] *= STRIDE
     supple, stiff = smoothed(matching, any_int(1)), smoothed(smoothed(matching, any_int(5)), any_int(4))

@@ -8,8 +8,6 @@ from sigverify.online.matchers.learned_dtw import warping_path
 from sigverify.online.preprocessing import prepare
 from sigverify.online.time_functions import COST, PATH_CHANNELS, align, unturned_channels
 
-UNWEIGHTED = np.empty(0, np.float32)
-
 
 def cost_along(pairs, a, b):
     return np.abs(a[pairs[:, 0]].astype(float) - b[pairs[:, 1]]).sum()
@@ -29,19 +27,17 @@ def test_the_largest_differences_do_not_overflow():
     assert cost_along(warping_path(a, b), a, b) == dtw.distance(a, b, cost=COST)
 
 
-@pytest.mark.parametrize("weighted", [False, True])
-def test_signatures_are_aligned_by_their_leading_channels(writer, weighted):
+def test_signatures_are_aligned_by_their_leading_channels(writer):
     a, *others = (unturned_channels(prepare(sample)) for sample in (*writer.genuines(3), writer.forgery(0)))
-    weights = np.random.default_rng(0).uniform(0.2, 3, len(a)).astype(np.float32) if weighted else None
     for b in others:
-        exact = dtw.distance(a[:, :PATH_CHANNELS], b[:, :PATH_CHANNELS], cost=COST, weights=weights)
-        assert align(a, b, weights if weighted else UNWEIGHTED)[0] == pytest.approx(exact / (len(a) + len(b)), rel=1e-4)
+        exact = dtw.distance(a[:, :PATH_CHANNELS], b[:, :PATH_CHANNELS], cost=COST)
+        assert align(a, b)[0] == pytest.approx(exact / (len(a) + len(b)), rel=1e-4)
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf])
 def test_a_value_that_is_not_finite_shows_in_the_distance(value):
     a, b = np.random.default_rng(0).standard_normal((2, 30, 16), np.float32)
     a[7, 3] = value
-    distance, pairs = align(a, b, UNWEIGHTED)
+    distance, pairs = align(a, b)
     assert not np.isfinite(distance)
     assert (pairs[0].tolist(), pairs[-1].tolist()) == ([0, 0], [29, 29])

@@ -35,7 +35,7 @@ class State(NamedTuple):
 @kernel
 def warping_path(probe: Floats32, reference: Floats32) -> Ints:
     """Pairs of (probe's frame, reference's frame). Both must have `WIDTH` channels."""
-    return _find_path(probe, reference, np.empty(0, np.float32))
+    return _find_path(probe, reference)
 
 
 @kernel
@@ -48,7 +48,7 @@ def frame_distances(frames: Floats32, starts: Ints, probe: Floats32) -> tuple[Fl
     distances, costs, least = np.empty(count), np.empty(len(probe)), np.empty(len(probe))
     for r in range(count):
         reference = frames[starts[r] : starts[r + 1]]
-        pairs, total = _find_path(probe, reference, np.empty(0, np.float32)), 0.0
+        pairs, total = _find_path(probe, reference), 0.0
         for i in range(len(probe)):
             costs[i] = 0.0
         for k in range(len(pairs)):

@@ -15,7 +15,14 @@ from sigverify.dtw.per_channel import channel_sweep
 from sigverify.online.global_features import GLOBAL_NAMES, global_features
 from sigverify.online.pair_distances import FLOOR, PAIR_DISTANCES, PAIR_NAMES, pair_distances
 from sigverify.online.preprocessing import Motion
-from sigverify.online.time_functions import COST, PATH_CHANNELS, align, angle_onto, time_functions, unturned_channels
+from sigverify.online.time_functions import (
+    COST,
+    PATH_CHANNELS,
+    angle_onto,
+    time_functions,
+    unturned_channels,
+    weighted_distance,
+)
 from sigverify.pipeline.registry import MatcherSource
 
 _ABSURD_SPREAD = 100  # A cache with a larger spread is damaged, and would make every probe seem near.
@@ -88,7 +95,7 @@ def _compare(
             out[k] = min(out[k], pair[k])
             out[PAIR_DISTANCES + k] += pair[k] / count
     at = 2 * PAIR_DISTANCES
-    out[at] = align(mean, probe, stability)[0] + FLOOR
+    out[at] = weighted_distance(mean, probe, stability) + FLOOR
     independent = channel_sweep(mean, probe, stability)
     for c in range(LANES):
         out[at + 1 + c] = independent[c] / (len(mean) + len(probe)) + FLOOR

@@ -8,7 +8,7 @@ from sigverify.dtw.dependent import NO_BAND, Cost, as_columns, as_rows, sweep_ke
 from sigverify.online.time_functions import derivative
 from sigverify.online.time_maps import smoothed
 
-_sweep = sweep_kernel(2, Cost.EUCLIDEAN)
+_sweep = sweep_kernel(2, Cost.EUCLIDEAN, plain=True)
 _LINE_ROUNDS = 6
 
 

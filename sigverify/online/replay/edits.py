@@ -9,7 +9,6 @@ import numpy as np
 
 from sigverify.online.preprocessing import Motion
 from sigverify.online.replay.measuring import measured
-from sigverify.online.resampling import CONTACT, FRAME_RATE
 
 _USUAL_INK_FRAMES, _MOST_INK_FRAMES = 200, 400
 # A briefer signature may vary in so few ways that a fresh one lies between two others, or is a mix of them.
@@ -47,9 +46,7 @@ def _excess_over_usual(correlations: Sequence[float]) -> float:
 def evidence_of_edits(motion: Motion, sketches: Sequence[bytes]) -> Evidence:
     """Every sketch must have steps."""
     measures = measured(motion, sketches)
-    ink_frames = max(int(np.count_nonzero(motion.frames[:, CONTACT] > 0.5)), 1)
-    rate = measures.ink_points * FRAME_RATE / ink_frames
-    allowance = float(np.interp(rate, _POINTS_PER_SECOND, _ALLOWANCE_FOR_SLOW_DEVICE))
+    allowance = float(np.interp(measures.points_per_second, _POINTS_PER_SECOND, _ALLOWANCE_FOR_SLOW_DEVICE))
     # A brief signature agrees more often by chance.
     grainy_frames = measures.grainy_frames
     weight = (min(grainy_frames, _MOST_INK_FRAMES) / _USUAL_INK_FRAMES) ** 0.3

@@ -23,6 +23,7 @@ from sigverify.online.replay.averages import (
 )
 from sigverify.online.replay.grain import at_half_frames, grain_correlation
 from sigverify.online.replay.sketches import Words, grain_in, outline_in, path_in, steps_of
+from sigverify.online.resampling import CONTACT, FRAME_RATE
 from sigverify.online.time_maps import matching_rows
 
 _SHORTLIST = 10
@@ -38,7 +39,8 @@ class Measures(NamedTuple):
     acceleration_gaps: list[float]
     betweenness: float
     share_left_by_mixing: float
-    ink_points: int
+    points_per_second: float
+    """Of the ink, as the device recorded it."""
     grainy_frames: int
 
 
@@ -84,8 +86,8 @@ def _recorded_points(x: Floats, y: Floats, stroke: Ints) -> Floats32:
 
 @kernel
 def _measured(
-    steps: Words, x: Floats, y: Floats, stroke: Ints, sketches: Words, starts: Ints
-) -> tuple[Floats, float, float, int, int]:
+    steps: Words, frames: Floats32, x: Floats, y: Floats, stroke: Ints, sketches: Words, starts: Ints
+) -> tuple[Floats, float, float, float, int]:
     path, grain, points = path_in(steps, any_int(1)), grain_in(steps), _recorded_points(x, y, stroke)
     rhythm, chosen = rhythm_of(path), _shortlist(steps, grain, sketches, starts)
     by_sketch, gaps = np.empty((3, len(chosen))), np.empty((len(chosen), len(path)), np.float32)
@@ -105,16 +107,24 @@ def _measured(
         write_sideways_gaps(path, known_path, time_map, gaps[k])
         thin(known_path, paths[k])
         thin(outline_in(sketch, any_int(0)), outlines[k])
-    grainy_frames = 0
+    grainy_frames = ink_frames = 0
+    for i in range(len(frames)):
+        ink_frames += frames[i, CONTACT] > 0.5
     for i in range(len(grain)):
         grainy_frames += grain[i, 0] != 0
     share_left = min(share_left_by_mixing(path, paths), share_left_by_mixing(points, outlines))
-    return by_sketch, most_betweenness(gaps, grain), share_left, len(points), grainy_frames
+    return (
+        by_sketch,
+        most_betweenness(gaps, grain),
+        share_left,
+        len(points) * FRAME_RATE / max(ink_frames, 1),
+        grainy_frames,
+    )
 
 
 def measured(motion: Motion, sketches: Sequence[bytes]) -> Measures:
     """Every sketch must have steps."""
     sample, starts = motion.sample, np.array([0, *itertools.accumulate(len(sketch) // 2 for sketch in sketches)])
     known = np.frombuffer(b"".join(sketches), "<i2")
-    by_sketch, *others = _measured(steps_of(motion), sample.x, sample.y, sample.stroke, known, starts)
+    by_sketch, *others = _measured(steps_of(motion), motion.frames, sample.x, sample.y, sample.stroke, known, starts)
     return Measures(*by_sketch.tolist(), *others)

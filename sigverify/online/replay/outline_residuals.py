@@ -20,6 +20,7 @@ from sigverify.dtw.lanes import (
     splat,
     store,
     subtract,
+    take_logarithms,
 )
 from sigverify.online.affine import apply_affine, fit_affine, gap_between
 from sigverify.online.outline import POINTS_PER_SKETCH_POINT
@@ -117,7 +118,7 @@ def traced_residuals(sketch: Floats32, outline: Floats32, start: Floats32, movem
     for i in range(SKETCH_POINTS):
         trust[i] = movement[i]
     _points_at(outline, places, matched)
-    path, best = outline, np.inf
+    path, best, log_gaps = outline, np.inf, aligned_empty(any_int(SKETCH_POINTS))
     for _ in range(_MOST_REFINEMENTS):
         path, total = apply_affine(fit_affine(matched, sketch, trust), path), 0.0
         _move_to_nearest(path, sketch, places)
@@ -125,7 +126,10 @@ def traced_residuals(sketch: Floats32, outline: Floats32, start: Floats32, movem
         for i in range(SKETCH_POINTS):
             gap = gap_between(matched, i, sketch, i)
             trust[i] = movement[i] / (1 + (gap / _OUTLIER_GAP) ** 2)
-            total += movement[i] * np.log(np.float32(gap + _LEAST_GAP))
+            log_gaps[i] = gap + _LEAST_GAP
+        take_logarithms(log_gaps)
+        for i in range(SKETCH_POINTS):
+            total += movement[i] * log_gaps[i]
         # A copy keeps closing in, and the faster the further off it starts. A fresh signature soon stops.
         needed = _LEAST_PROGRESS + _PROGRESS_WHEN_FAR * max(total - np.log(_OUTLIER_GAP), 0.0)
         settled, best = total > best - needed, min(best, total)
