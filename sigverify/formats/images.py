@@ -19,12 +19,15 @@ _MAGIC_BYTES = {
     "jpeg": (b"\xff\xd8\xff",),
     "tiff": (b"II*\0", b"MM\0*", b"II+\0"),
     "gif": (b"GIF8",),
-    "pdf": (b"%PDF",),
+    "pdf": (b"%PDF", b"\xef\xbb\xbf%PDF"),  # Some servers put a byte-order mark first.
 }
 NAMES = (*_MAGIC_BYTES, "bmp", "webp")
 _PDF_DPI = 300
 _PDF_SCALE = _PDF_DPI / 72  # A point is 1/72 inch.
 _PDF_IMAGE_OBJECT = 3  # FPDF_PAGEOBJ_IMAGE
+_LONGEST_PAPER = 1224  # In points: the longer side of tabloid paper, which is a little over A3's.
+_ASSUMED_DENSITIES = (0.95, 1.4)  # Pixels to a point, where a program took a scan to be of 72 or 96 dpi.
+_PHOTOMETRIC, _WHITE_IS_ZERO = 262, 0
 _ORIENTATION, _FIRST_SIDEWAYS = 0x0112, 5
 _PDFIUM = threading.Lock()  # PDFium is not thread-safe.
 
@@ -65,7 +68,10 @@ class _Picture:
         dpi = self._dpi()
         if dpi and self._image.getexif().get(_ORIENTATION, 1) in range(_FIRST_SIDEWAYS, 9):
             dpi = dpi[1], dpi[0]
+        white_is_zero = getattr(self._image, "tag_v2", {}).get(_PHOTOMETRIC) == _WHITE_IS_ZERO
         ImageOps.exif_transpose(self._image, in_place=True)
+        if white_is_zero and self._image.mode in ("I;16", "F"):  # Pillow inverts only up to 8 bits.
+            return Scan(ImageOps.invert(Image.fromarray(Scan(self._image).pixels)), dpi)
         return Scan(self._image, dpi)
 
 
@@ -74,21 +80,38 @@ class _Pdf:
 
     def __init__(self, document: Any) -> None:
         self._document = document
+        document.init_forms()  # Otherwise a signature in a form's field is not drawn.
 
     def page_count(self) -> int:
         return len(self._document)
 
+    def _picture_sizes(self, index: int) -> list[tuple[int, int]]:
+        return [image.get_px_size() for image in self._document[index].get_objects([_PDF_IMAGE_OBJECT])]
+
+    def _scale(self, index: int) -> float:
+        """Pixels to a point. A scan with no stated resolution makes a huge page, and is drawn at its own size."""
+        if (longer_side := max(self._document.get_page_size(index))) > _LONGEST_PAPER:
+            density = max(map(max, self._picture_sizes(index)), default=0) / longer_side
+            if _ASSUMED_DENSITIES[0] < density < _ASSUMED_DENSITIES[1]:
+                return float(density)
+        return _PDF_SCALE
+
     def pixel_count(self, index: int) -> float:
         width, height = self._document.get_page_size(index)
-        return float(width * height * _PDF_SCALE**2)
+        return float(width * height * self._scale(index) ** 2)
 
     def embedded_pixel_count(self, index: int) -> float:
-        sizes = (image.get_px_size() for image in self._document[index].get_objects([_PDF_IMAGE_OBJECT]))
-        return float(sum(width * height for width, height in sizes))
+        return float(sum(width * height for width, height in self._picture_sizes(index)))
 
     def scan(self, index: int) -> Scan:
-        with closing(self._document[index].render(_PDF_SCALE, grayscale=True)) as bitmap:
-            return Scan(bitmap.to_pil(), _PDF_DPI)
+        import pypdfium2
+
+        if not self._document.formenv:
+            # A page that was split from its form keeps its fields, but they are drawn only once made part of it.
+            with closing(self._document[index]) as page:
+                pypdfium2.raw.FPDFPage_Flatten(page, pypdfium2.raw.FLAT_NORMALDISPLAY)
+        with closing(self._document[index].render(scale := self._scale(index))) as bitmap:
+            return Scan(bitmap.to_pil(), _PDF_DPI if scale == _PDF_SCALE else None)
 
 
 @contextmanager
@@ -103,7 +126,6 @@ def _opened_pdf(data: bytes) -> Iterator[_Pdf]:
                 raise FormatError("encrypted", "The PDF is encrypted. Save it without a password.") from None
             raise
         with closing(document):
-            document.init_forms()  # Otherwise a signature in a form's field is not drawn.
             yield _Pdf(document)
 
 
@@ -159,10 +181,10 @@ class Pages:
 
 def as_png(scan: Scan) -> bytes:
     file = io.BytesIO()
-    Image.fromarray(scan.pixels).save(file, "PNG", dpi=scan.dpi and (scan.dpi, scan.dpi))
+    Image.fromarray(scan.colours).save(file, "PNG", dpi=scan.dpi and (scan.dpi, scan.dpi))
     return file.getvalue()
 
 
 def as_data_url(scan: Scan, longest_side: int) -> str:
-    (picture := Image.fromarray(scan.pixels)).thumbnail((longest_side, longest_side))
+    (picture := Image.fromarray(scan.colours)).thumbnail((longest_side, longest_side))
     return "data:image/png;base64," + base64.b64encode(as_png(Scan(picture))).decode()

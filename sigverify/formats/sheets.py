@@ -2,9 +2,10 @@
 
 import csv
 import io
+import itertools
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,10 +18,20 @@ _MAX_TITLE_ROWS = 40
 _FORMULA_STARTS = ("=", "+", "-", "@", "'")
 
 
+class Heading(NamedTuple):
+    text: str
+    column: str | None
+    """The name that it was asked for under, if it was."""
+
+
 class Row(NamedTuple):
     sheet: Path
     line: int
     cells: dict[str, list[str]]
+    """By the names of the columns that were asked for."""
+    headings: Sequence[Heading] = ()
+    record: Sequence[str] = ()
+    """Every cell, in the sheet's order."""
 
     def __str__(self) -> str:
         return f"{self.sheet}, line {self.line}"
@@ -32,6 +43,15 @@ class Row(NamedTuple):
         if not self.get(column):
             raise EvaluationError("bad_sheet", f"{self}: the {column} is missing.")
         return self.get(column)
+
+    def without(self, columns: Collection[str]) -> dict[str, str]:
+        """The other cells, by their headings as written. A repeated heading is numbered."""
+        others: dict[str, str] = {}
+        cells = itertools.chain(self.record, itertools.repeat(""))
+        for number, ((text, column), cell) in enumerate(zip(self.headings, cells, strict=False), 1):
+            if text and column not in columns:
+                others[f"{text} ({number})" if text in others else text] = cell
+        return others
 
     def path(self, column: str) -> Path:
         """The cell as a path relative to the sheet's folder. Either kind of slash is accepted."""
@@ -84,17 +104,18 @@ def rows_of(path: Path, required: Mapping[str, str], optional: Mapping[str, str]
                 if twice := [name for name in patterns if name != repeatable and columns.count(name) > 1]:
                     message = f"{path}, line {line}: two columns give the {twice[0]}. Keep one."
                     raise EvaluationError("bad_sheet", message)
-                return [_row(path, number, columns, cells) for number, cells in records if cells != headings]
+                named = list(map(Heading, headings, columns))
+                return [_row(path, number, named, cells) for number, cells in records if cells != headings]
     raise EvaluationError("bad_sheet", f"{path} has no header row with the columns {', '.join(required)}.")
 
 
-def _row(path: Path, line: int, columns: list[str | None], cells: list[str]) -> Row:
-    if any(cells[len(columns) :]):
+def _row(path: Path, line: int, headings: list[Heading], cells: list[str]) -> Row:
+    if any(cells[len(headings) :]):
         raise EvaluationError(
             "bad_sheet", f"{path}, line {line}: there are more cells than columns. Quote the odd one."
         )
-    row = Row(path, line, {})
-    for column, cell in zip(columns, cells, strict=False):
+    row = Row(path, line, {}, headings, cells)
+    for (_, column), cell in zip(headings, cells, strict=False):
         if column and cell:
             row.cells.setdefault(column, []).append(cell)
     return row

@@ -1,5 +1,6 @@
 import base64
 import pickle
+import struct
 import subprocess
 import sys
 
@@ -164,3 +165,30 @@ def test_refusals(make, code):
 def test_an_image_may_be_larger_than_a_pen_file(tmp_path):
     (path := tmp_path / "large.bmp").write_bytes(saved(Image.new("L", (4200, 4000), 200), "BMP"))
     assert (path.stat().st_size > 16_000_000, sv.read(path).pixels.shape) == (True, (4000, 4200))
+
+
+def test_a_scan_keeps_its_colours():
+    blue = np.dstack([GREY, GREY, np.full_like(GREY, 255)])
+    scan = sv.Scan(blue, 300)
+    assert np.array_equal(scan.colours, blue)
+    assert np.array_equal(scan.crop((64, 0, 32, 32)).colours[0, 0], [0, 0, 255])
+    assert pickle.loads(pickle.dumps(scan)) == scan != sv.Scan(scan.pixels, 300)
+    assert sv.read(as_pdf(Image.fromarray(blue))).colours[20, 120] == pytest.approx([0, 0, 255], abs=8)
+    assert sv.Scan(np.dstack([GREY] * 3)).colours.shape == GREY.shape
+
+
+def test_a_deep_tiff_whose_white_is_zero():
+    data = saved(Image.fromarray((255 - GREY).astype(np.uint16) * 257), "TIFF")
+    black_is_zero, white_is_zero = (struct.pack("<HHIH", 262, 3, 1, value) for value in (1, 0))
+    assert np.array_equal(sv.read(data.replace(black_is_zero, white_is_zero)).pixels, GREY)
+    assert np.array_equal(sv.read(data).pixels, 255 - GREY)
+
+
+def test_a_byte_order_mark_before_a_pdf():
+    assert sv.read(b"\xef\xbb\xbf" + as_pdf(PICTURE)) == sv.read(as_pdf(PICTURE))
+
+
+@pytest.mark.parametrize("assumed_dpi", [72, 96])
+def test_a_pdf_of_a_scan_with_no_resolution_is_drawn_at_the_scans_size(assumed_dpi):
+    scan = sv.read(saved(PICTURE.resize((2480, 3508)), "PDF", resolution=assumed_dpi))
+    assert (scan.pixels.shape, scan.dpi) == (pytest.approx((3508, 2480), abs=1), None)
