@@ -32,9 +32,10 @@ SOURCES = {
     "bhsig-bengali": _BHSIG,
     "nfi-scans": _SIGCOMP,
     "nisdcc-scans": _SIGCOMP,
+    "utsig": "Soleimani, Fouladi and Araabi, UTSig, IET Biometrics 2017",
 }
 TERMS = "Published for research. Its terms for commercial use are unconfirmed."
-NAMES = "SVC2004, SigComp2009, MOBISIG, MCYT, SUSIG, DeepSignDB, CEDAR or BHSig260"
+NAMES = "SVC2004, SigComp2009, MOBISIG, MCYT, SUSIG, DeepSignDB, CEDAR, BHSig260 or UTSig"
 _IMAGE = r"\.(?:png|jpe?g|tiff?|bmp|webp)"
 
 
@@ -75,7 +76,17 @@ def _place_of(path: PurePosixPath) -> Place | None:
     return _susig(path)
 
 
+def _utsig(path: PurePosixPath) -> Place | None:
+    """Its "simple" forgeries are imitations too. Those by the owner's other hand are no forgeries, and are left out."""
+    pattern = rf".*utsig[^/]*/(?:.*/)?(genuine|forgery/skilled|forgery/simple)/(\d+)/f?(\d+){_IMAGE}"
+    if (match := re.fullmatch(pattern, path.as_posix().lower(), re.ASCII)) is None:
+        return None
+    return Place("utsig", int(match[2]), 0 if match[1] == "genuine" else FORGED, (match[1], int(match[3])))
+
+
 def _place_of_scan(path: PurePosixPath) -> Place | None:
+    if utsig := _utsig(path):
+        return utsig
     for label, sitting in (("original", 0), ("forgeries", FORGED)):
         if numbers := _numbers(rf"{label}_(\d+)_(\d+){_IMAGE}", path):
             return Place("cedar", numbers[0], sitting, (numbers[1],))

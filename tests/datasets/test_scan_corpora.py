@@ -81,3 +81,13 @@ def test_a_users_own_scans_are_evaluated_and_calibrated(pilot, tmp_path):
     assert (finding["setting"], finding["forgeries"], finding["accept_refitted"]) == ("scan", 8, False)
     assert_error(command("evaluate", *shared, "--protocol", "web"), "unknown_protocol")
     assert_error(command("evaluate", *shared, "--refit"), "bad_options")
+
+
+def test_utsigs_simple_forgeries_are_skilled_and_its_other_hand_is_left_out(tmp_path, on_paper):
+    names = "Genuine/7/2", "Genuine/7/10", "Forgery/Skilled/7/1", "Forgery/Simple/7/11", "Forgery/Opposite Hand/7/1"
+    for attempt, name in enumerate(names):
+        (path := tmp_path / "UTSig" / f"{name}.png").parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(as_png(on_paper(attempt)))
+    (person,) = open_catalog([tmp_path / "UTSig"]).whole().people
+    assert (person.key, [entry.name for entry in person.genuines]) == ("utsig/7", [f"{name}.png" for name in names[:2]])
+    assert sorted(entry.name for entry in person.forgeries) == sorted(f"{name}.png" for name in names[2:4])
