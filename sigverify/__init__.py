@@ -16,6 +16,7 @@ from sigverify.core.errors import (
     SigverifyError,
     TemplateError,
 )
+from sigverify.core.located import Located
 from sigverify.core.matcher import Comparison, Matcher
 from sigverify.core.policy import Policy
 from sigverify.core.reference import Reference
@@ -27,7 +28,6 @@ from sigverify.core.update import Update
 from sigverify.formats import dumps, encode, loads, read, read_all, write
 
 if TYPE_CHECKING:
-    from sigverify.documents.locating import Located as Located
     from sigverify.documents.locating import locate as locate
     from sigverify.gallery import Candidate, Gallery
     from sigverify.handwriting.slant import correct_slant, estimate_slant
@@ -48,6 +48,7 @@ __all__ = [
     "FormatError",
     "Gallery",
     "GalleryError",
+    "Located",
     "Matcher",
     "ModelError",
     "NextStep",
@@ -80,7 +81,6 @@ __all__ = [
 _HOMES = {
     "Candidate": "gallery",
     "Gallery": "gallery",
-    "Located": "documents.locating",
     "Verifier": "verifier",
     "correct_slant": "handwriting.slant",
     "estimate_slant": "handwriting.slant",

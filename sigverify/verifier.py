@@ -50,6 +50,8 @@ class Verifier:
     def enroll(self, samples: Iterable[Sample]) -> Template:
         """Make a template from one person's samples. Five signatures are advised.
 
+        An image may be a page or a specimen card. Each signature on a card becomes a reference, if all clearly match.
+
         Raises:
             EnrollmentError: Some samples are unusable, copies, or unlike the rest. Its `.samples` says which.
         """

@@ -10,8 +10,12 @@ from sigverify.bundles.bundle import Bundle
 from sigverify.cli import options
 from sigverify.cli.output import note, printable, say_json
 from sigverify.cli.progress import progress
-from sigverify.core.files import write_atomically
-from sigverify.documents.batch import COLUMNS, Settings, results_csv, verify_all
+from sigverify.core.files import private_file, staged, write_atomically
+from sigverify.documents import html_pages
+from sigverify.documents.batch import verify_all
+from sigverify.documents.batch_results import COLUMNS, results_csv
+from sigverify.documents.batch_rows import Settings
+from sigverify.documents.queue import queue_of
 from sigverify.evaluation.systems import BundleEngine
 from sigverify.jobs.workers import Workers
 
@@ -30,11 +34,17 @@ def engines_for(bundle: str, matcher: str, slant: str | None) -> dict[str, Bundl
     return {verifier.kind: BundleEngine(verifier.bundle, matcher, verifier.slant) for verifier in verifiers}
 
 
-def verify_batch(sheet: Path, settings: Settings, workers: Workers, output: Path | None, as_json: bool) -> str:
+def verify_batch(
+    sheet: Path, settings: Settings, workers: Workers, output: Path | None, html: Path | None, as_json: bool
+) -> str:
     """Gives the worst outcome of any row."""
     journal = None if output is None else output.with_name(f".{output.name}.unfinished")
     if output is not None:
         options.check_replaceable(output, _JSON_MARK if as_json else ",".join(COLUMNS).encode(), "a batch's results")
+    if html is not None:
+        if output is not None and html.resolve() == output.resolve():
+            raise options.bad_options("-o and --html must name different files.")
+        options.check_replaceable(html, html_pages.MARK, "a batch's queue")
     results = list(verify_all(sheet, settings, workers, journal, progress))
     counts = Counter(str(result["decision"]) for result in results)
     document = {"results": results, "counts": {outcome: counts[outcome] for outcome in _WORST_FIRST}}
@@ -47,5 +57,8 @@ def verify_batch(sheet: Path, settings: Settings, workers: Workers, output: Path
         say_json(document)
     else:
         sys.stdout.writelines(printable(line) + "\n" for line in results_csv(results).split("\r\n")[:-1])
+    if html is not None:
+        with options.about(html), staged(html) as new, private_file(new) as file:
+            file.writelines(queue_of(sheet, results, settings, workers))
     note(f"Of {len(results):,}: " + ", ".join(f"{counts[outcome]:,} {outcome}" for outcome in _WORST_FIRST[::-1]) + ".")
     return next(outcome for outcome in _WORST_FIRST if counts[outcome])

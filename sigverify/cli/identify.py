@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sigverify.cli import options
-from sigverify.cli.locate import BoxText, PageNumber, probe_in
+from sigverify.cli.locate import BoxText, PageNumber, probe_from
 from sigverify.cli.output import note, say, say_json, say_result
 from sigverify.cli.verify import Decided
 from sigverify.core.errors import DuplicateWarning, GalleryError, QualityError
@@ -54,7 +54,7 @@ def identify(
     policy = options.policy_from(policy_json)
     with _opened(gallery_file, bundle, options.key_in(key_file), matcher, slant) as gallery:
         with options.about(file):
-            probe = probe_in(gallery.verifier.kind, file, format, device, page, box)
+            probe = probe_from(gallery.verifier.kind, file, format, device, page, box).sample
         with options.about(file, QualityError):
             candidates = gallery.identify(probe, top, policy=policy)
     if as_json:

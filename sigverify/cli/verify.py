@@ -1,4 +1,3 @@
-import io
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
@@ -6,8 +5,9 @@ from typing import Annotated, Any
 import typer
 
 from sigverify.cli import options
-from sigverify.cli.locate import BoxText, PageNumber, probe_in
+from sigverify.cli.locate import BoxText, PageNumber, probe_from
 from sigverify.cli.output import say, say_json, say_result
+from sigverify.cli.plots import check_plot, save_png
 from sigverify.core.differences import Differences
 from sigverify.core.errors import QualityError, SigverifyError
 from sigverify.core.extras import needing_extra
@@ -16,7 +16,6 @@ from sigverify.core.result import Decision, Result
 from sigverify.core.update import Update
 
 _STATUS = {"accept": 0, "reject": 1, "error": 2, "review": 3}
-_PNG_MARK = b"\x89PNG"
 
 
 class Decided(BaseException):
@@ -29,10 +28,7 @@ class Decided(BaseException):
 def save_plot(path: Path, differences: Differences, result: Result) -> None:
     from sigverify.render import draw_comparison
 
-    picture = io.BytesIO()
-    draw_comparison(differences, result).save(picture, "PNG")
-    with options.about(path):
-        write_atomically(path, picture.getvalue())
+    save_png(path, draw_comparison(differences, result))
 
 
 def _what_was_kept(change: Update, *, both: bool) -> str:
@@ -54,6 +50,7 @@ def verify(
         typer.Option("--update", help="After an accept, update the template, so that no file works again."),
     ] = False,
     plot: Annotated[Path | None, typer.Option(help="Draw it beside the nearest reference, in this PNG file.")] = None,
+    report: Annotated[Path | None, typer.Option(help="Write a page for an examiner, in this HTML file.")] = None,
     page: PageNumber = None,
     box: BoxText = None,
     format: options.FormatName = None,
@@ -70,34 +67,39 @@ def verify(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="With --batch: where the results go. A killed run goes on.")
     ] = None,
+    html: Annotated[
+        Path | None, typer.Option(help="With --batch: a page that lists the rows, the most suspect first.")
+    ] = None,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Check a sample against a template. Exits 0 for accept, 1 for reject, 3 for review and 2 for any error."""
     key, policy = options.key_in(key_file), options.policy_from(policy_json)
-    if batch is not None and not (template_file or update or plot or page or box):
+    if batch is not None and not (template_file or update or plot or report or page or box):
         with needing_extra("verify --batch", "eval"):
             from sigverify.cli.batch import engines_for, verify_batch
-            from sigverify.documents.batch import Settings
+            from sigverify.documents.batch_rows import Settings
         settings = Settings(engines_for(bundle, matcher, slant), policy, key, context, format, device)
-        raise Decided(verify_batch(batch, settings, options.workers_for(jobs, scheduler), output, as_json))
-    if template_file is None or file is None or batch or output or jobs or scheduler:
+        raise Decided(verify_batch(batch, settings, options.workers_for(jobs, scheduler), output, html, as_json))
+    if template_file is None or file is None or batch or output or html or jobs or scheduler:
         raise SigverifyError(
             "bad_options",
-            "Give TEMPLATE and FILE, or --batch. --update, --plot, --page and --box go with the first, "
-            "and -o, --jobs and --scheduler with the second.",
+            "Give TEMPLATE and FILE, or --batch. --update, --plot, --report, --page and --box go with the first, "
+            "and -o, --html, --jobs and --scheduler with the second.",
         )
-    if plot is not None:
-        if plot.suffix.lower() != ".png":
-            raise SigverifyError("bad_plot", f"{plot}: The plot is a PNG picture, so its name must end in .png.")
-        options.check_replaceable(plot, _PNG_MARK, "a PNG picture")
+    check_plot(plot)
+    if report is not None:
+        with needing_extra("--report", "eval"):
+            from sigverify.documents import examination, html_pages
+        options.check_replaceable(report, html_pages.MARK, "an examiner's page")
     with options.turn_at(template_file) if update else nullcontext():
         template = options.open_template(template_file, key, context)
         if second is not None and template.kind != "signature":
             raise SigverifyError("bad_options", "SECOND is for signatures. Put all the handwriting in one file.")
         with options.about(file):
-            sample: Any = probe_in(template.kind, file, format, device, page, box)
+            probes = {file: probe_from(template.kind, file, format, device, page, box)}
+        sample: Any = probes[file].sample
         if update and isinstance(sample, list):
             raise SigverifyError("bad_options", f"--update takes one sample, and {file} holds {len(sample)}.")
         verifier = options.load_verifier(bundle, matcher, slant, template.kind)
@@ -106,12 +108,16 @@ def verify(
         latest: Any = sample
         if second is not None:
             with options.about(second):
-                latest = probe_in(template.kind, second, format, device, page, box)
+                probes[second] = probe_from(template.kind, second, format, device, page, box)
+            latest = probes[second].sample
             sample = [sample, latest]
             with options.about(second, QualityError):
                 result = verifier.verify(template, sample, policy)
         if plot is not None:
             save_plot(plot, verifier.differences(template, latest), result)
+        if report is not None:
+            with options.about(report):
+                write_atomically(report, examination.examination_of(verifier, template, probes, result, policy))
         change = None
         if update and result.decision is Decision.ACCEPT:
             change = verifier.update(template, sample, policy=policy)

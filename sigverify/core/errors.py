@@ -40,11 +40,16 @@ class QualityError(SigverifyError):
 
 
 class EnrollmentError(SigverifyError):
-    """The samples cannot form a template. `samples` holds the positions, from 0, of those at fault."""
+    """The samples cannot form a template. `samples` holds the positions, from 0, of those at fault.
 
-    def __init__(self, code: str, message: str, samples: Iterable[int] = ()) -> None:
+    If a card is refused, `boxes` says where its signatures are.
+    """
+
+    def __init__(
+        self, code: str, message: str, samples: Iterable[int] = (), boxes: Iterable[tuple[int, int, int, int]] = ()
+    ) -> None:
         super().__init__(code, message)
-        self.samples = tuple(samples)
+        self.samples, self.boxes = tuple(samples), tuple(boxes)
 
 
 class UnusableSampleError(EnrollmentError, QualityError):

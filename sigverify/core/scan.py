@@ -42,22 +42,33 @@ def _as_bytes(values: NDArray[Any]) -> Pixels:
     return np.rint(values * (255 / (1 if largest <= 1 else max(largest, 255)))).astype(np.uint8)
 
 
-def grey_of(image: Image.Image) -> Pixels:
+def _opaque(image: Image.Image) -> Image.Image:
+    """In 8-bit grey or RGB."""
     if image.mode.startswith(("I", "F")):
-        return _as_bytes(np.asarray(image))
+        return Image.fromarray(_as_bytes(np.asarray(image)))
+    if image.mode == "LAB":
+        return image.getchannel(0)
+    mode = "L" if image.mode in ("1", "L", "LA", "La") else "RGB"
     if not image.has_transparency_data:
-        return np.asarray(image.getchannel(0) if image.mode == "LAB" else image.convert("L"))
-    grey, opacity = image.convert("RGBA").convert("LA").split()
+        return image if image.mode == mode else image.convert(mode)
+    grey, opacity = (image := image.convert("RGBA")).convert("LA").split()
     # Light ink on nothing would vanish on white.
     shown = np.asarray(grey)[np.asarray(opacity) > 127]
     light_ink = 0 < shown.size < grey.width * grey.height / 2 and np.percentile(shown, 1) > 200
-    return np.asarray(Image.composite(grey, Image.new("L", grey.size, 0 if light_ink else 255), opacity))
+    return Image.composite(image.convert(mode), Image.new(mode, grey.size, "black" if light_ink else "white"), opacity)
 
 
-def _grey(pixels: ArrayLike | Image.Image) -> Pixels:
+def _has_colour(image: Image.Image) -> bool:
+    if image.mode != "RGB":
+        return False
+    red, green, blue = image.resize((image.width // 2 + 1, image.height // 2 + 1), Image.Resampling.NEAREST).split()
+    return not red == green == blue
+
+
+def _image_of(pixels: ArrayLike | Image.Image) -> Image.Image:
     if isinstance(pixels, Image.Image):
         check_pixel_count(*pixels.size)
-        return grey_of(pixels)
+        return pixels
     try:
         values = np.asarray(pixels)
     except ValueError:
@@ -66,11 +77,16 @@ def _grey(pixels: ArrayLike | Image.Image) -> Pixels:
         raise FormatError("bad_image", "Expected numbers of shape (height, width), or with 1 to 4 channels last.")
     check_pixel_count(*values.shape[:2])
     levels = _as_bytes(values)
-    return levels.reshape(levels.shape[:2]) if levels.shape[2:] <= (1,) else grey_of(Image.fromarray(levels))
+    return Image.fromarray(levels.reshape(levels.shape[:2]) if levels.shape[2:] <= (1,) else levels)
+
+
+def _frozen(image: Image.Image) -> Pixels:
+    (pixels := np.asarray(image)).flags.writeable = False
+    return pixels
 
 
 class Scan:
-    """An immutable grey image of a signature or of handwriting.
+    """An immutable image of a signature or of handwriting.
 
     Args:
         pixels: A Pillow image, or an array of any depth: grey or RGB, with or without opacity.
@@ -79,25 +95,31 @@ class Scan:
     Raises `FormatError` if this is not an image, or is too large. Example: `sv.Scan(Image.open("card.png"), 300)`.
     """
 
-    __slots__ = ("_dpi", "_pixels")
+    __slots__ = ("_colours", "_dpi", "_pixels")
 
     def __init__(self, pixels: ArrayLike | Image.Image, dpi: float | tuple[float, float] | None = None) -> None:
-        grey, (across, down) = _grey(pixels), dpi if isinstance(dpi, tuple) else (dpi, dpi)
+        image, (across, down) = _opaque(_image_of(pixels)), dpi if isinstance(dpi, tuple) else (dpi, dpi)
         self._dpi = None
         if across is not None and down is not None:
             if not (0 < across < math.inf and 0.2 <= down / across <= 5):
                 raise FormatError("bad_image", "The resolution must be above 0, and alike across and down.")
             self._dpi = float(max(across, down))
-            size = round(grey.shape[1] * self._dpi / across), round(grey.shape[0] * self._dpi / down)
+            size = round(image.width * self._dpi / across), round(image.height * self._dpi / down)
             check_pixel_count(*size)
-            grey = np.asarray(Image.fromarray(grey).resize(size, Image.Resampling.BILINEAR))
-        self._pixels = np.array(grey, order="C")
-        self._pixels.flags.writeable = False
+            if size != image.size:
+                image = image.resize(size, Image.Resampling.BILINEAR)
+        self._pixels = _frozen(image.convert("L") if image.mode == "RGB" else image)
+        self._colours = _frozen(image) if _has_colour(image) else self._pixels
 
     @property
     def pixels(self) -> Pixels:
         """Rows of grey levels, from 0 for black to 255."""
         return self._pixels
+
+    @property
+    def colours(self) -> Pixels:
+        """Rows of red, green and blue levels. For an image with no colour, this is `pixels`."""
+        return self._colours
 
     @property
     def dpi(self) -> float | None:
@@ -110,19 +132,25 @@ class Scan:
     def crop(self, box: Box | tuple[int, int, int, int]) -> "Scan":
         """Return the part inside `box`, or raise `FormatError` if it is empty. Example: `page.crop((x, y, w, h))`."""
         x, y, width, height = map(round, box)
-        part = self._pixels[max(y, 0) : max(y + height, 0), max(x, 0) : max(x + width, 0)]
+        part = self._colours[max(y, 0) : max(y + height, 0), max(x, 0) : max(x + width, 0)]
         if not part.size:
             raise FormatError("bad_box", "The box is empty, or lies outside the image.")
         return Scan(Image.fromarray(part), self._dpi)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Scan) and self._dpi == other.dpi and np.array_equal(self._pixels, other.pixels)
+        return isinstance(other, Scan) and self._dpi == other.dpi and np.array_equal(self._colours, other.colours)
 
     def __hash__(self) -> int:
         return hash((self._dpi, self._pixels.shape))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Scan, (Image.fromarray(self._pixels), self._dpi)
+        return type(self), (Image.fromarray(self._colours), self._dpi)
 
     def __repr__(self) -> str:
         return f"<Scan of {self._pixels.shape[1]} by {self._pixels.shape[0]} pixels>"
+
+
+class Cutout(Scan):
+    """The ink of one signature on white, as it was taken from a page. It is not searched or cleaned again."""
+
+    __slots__ = ()

@@ -1,6 +1,7 @@
 """The payload of a stored template: format version 1, or 2 if it holds a scan, or 3 if it holds handwriting.
 
-It is version 4 if any sketch has steps. The index then gives the size of each sketch.
+It is version 4 if any scan is marked as cut out, or any sketch has steps. With steps, the index gives the size of
+each sketch.
 
     length of the index (u32 LE) | index (JSON) | sketches | caches | channels (zlib)
 
@@ -21,7 +22,7 @@ from sigverify.core.limits import MAX_HANDWRITING_REFERENCES, MAX_POINTS, MAX_RE
 from sigverify.core.reference import SKETCH_BYTES, Kind, Origin, Rating, Reference, is_sketch
 from sigverify.core.result import Reason
 from sigverify.core.sample import Sample
-from sigverify.core.scan import Scan
+from sigverify.core.scan import Cutout, Scan
 from sigverify.core.trajectory import Trajectory
 
 _MOST_VALUE_BYTES = MAX_TEMPLATE_BYTES * 9 // 10
@@ -43,7 +44,7 @@ class Contents(NamedTuple):
 
     @property
     def version(self) -> int:
-        if self.has_steps:
+        if self.has_steps or any(isinstance(reference.sample, Cutout) for reference in self.references):
             return 4
         if self.references[0].kind == "handwriting":
             return 3
@@ -66,6 +67,7 @@ class _ScanEntry(_Entry):
     since_version: ClassVar[int] = 2
     width: PositiveInt
     height: PositiveInt
+    cut_out: bool = False
 
     @property
     def size(self) -> int:
@@ -74,10 +76,10 @@ class _ScanEntry(_Entry):
     @classmethod
     def encode(cls, scan: Scan, common: _Entry) -> tuple[Self, bytes]:
         height, width = scan.pixels.shape
-        return cls(**dict(common), width=width, height=height), scan.pixels.tobytes()
+        return cls(**dict(common), width=width, height=height, cut_out=isinstance(scan, Cutout)), scan.pixels.tobytes()
 
     def decode(self, values: bytes) -> Scan:
-        return Scan(np.frombuffer(values, np.uint8).reshape(self.height, self.width))
+        return (Cutout if self.cut_out else Scan)(np.frombuffer(values, np.uint8).reshape(self.height, self.width))
 
 
 class _RecordingEntry(_Entry):

@@ -9,7 +9,7 @@ from sigverify.core.scan import Scan
 def turned(sample: Sample, quarters: int) -> Sample:
     """Clockwise, on a page whose y grows downward."""
     if isinstance(sample, Scan):
-        return Scan(np.rot90(sample.pixels, -quarters), sample.dpi)
+        return type(sample)(np.rot90(sample.colours, -quarters), sample.dpi)
     x, y = sample.x, sample.y
     for _ in range(quarters):
         x, y = -y, x

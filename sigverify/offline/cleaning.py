@@ -1,55 +1,118 @@
-"""From a scan to the signature's ink alone."""
+"""Cutting one signature's ink out of a page.
 
-from typing import Any
+On bare paper the strokes keep the picture's own pixels. Among print, patterns or stamps, the segmenter looks again
+from close up, and its answer is the ink.
+"""
+
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
-from sigverify.core.arrays import Pixels
+from sigverify.core.arrays import Bools, Pixels
 from sigverify.core.errors import QualityError
+from sigverify.core.scan import Box
+from sigverify.offline.grouping import Page
 from sigverify.offline.lines import without_lines
-from sigverify.offline.paper import ink_mask, square
+from sigverify.offline.paper import darkness_of, ink_mask, resized, square
+from sigverify.offline.patches import grown, without_strays
+from sigverify.offline.segmenting import DARK, PEN, PERHAPS_PEN, segmented
 
-_MOST_PIECES = 70
-_SPECK = 14
-_EDGE = 0.025
-_GRID = 8
-_NEARBY = 0.07
-_STRAY_SHARE = 0.04
-
-
-def _without_litter(mask: Any) -> Pixels:
-    """Litter is specks, the scanner's edges, and small marks far from the rest."""
-    height, width = mask.shape
-    _, labels, stats, centres = cv2.connectedComponentsWithStats(mask, ltype=cv2.CV_32S)
-    left, top, across, down, area = stats.T.astype(float)
-    right, bottom, edge = left + across, top + down, _EDGE * max(mask.shape)
-    in_a_margin = (right <= edge) | (bottom <= edge / 2) | (left >= width - edge) | (top >= height - edge / 2)
-    touches = (left == 0).astype(int) + (top == 0) + (right == width) + (bottom == height)
-    # A black border runs along an edge. A signature that touches one only meets it here and there.
-    along = np.bincount(np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]]), minlength=len(area))
-    border = (along > 0.6 * np.maximum(across, down)) & (touches > 0)
-    kept = ~(in_a_margin | border) & (area >= _SPECK / 3)
-    kept[0] = False
-    solid = kept & (area >= _SPECK)
-    if solid.sum() > _MOST_PIECES:
-        raise QualityError("not_a_signature", "The image holds far more than a signature. Crop it, or use locate.")
-    coarse = np.zeros((height // _GRID + 1, width // _GRID + 1), np.uint8)
-    for x, y, x_end, y_end in np.column_stack([left, top, right, bottom])[solid].astype(int) // _GRID:
-        coarse[y : y_end + 1, x : x_end + 1] = 1
-    reach = square(round(_NEARBY * max(cv2.boundingRect(coarse)[2:])) // 2 * 2 + 3)
-    columns, rows = np.nan_to_num(centres).T.astype(int) // _GRID
-    groups = cv2.connectedComponents(cv2.dilate(coarse, reach))[1][rows, columns]
-    kept &= (groups > 0) & (np.bincount(groups, area * solid)[groups] >= _STRAY_SHARE * (area * solid).sum())
-    # The pieces of a faint stroke are small too, but lie beside the others.
-    kept &= solid | (cv2.dilate(coarse, square(3))[rows, columns] > 0)
-    return np.asarray(mask if kept[1:].all() else kept.view(np.uint8).take(labels))
+_MARGIN, _NEAR = 0.1, 0.03
+"""Shares of the signature's longer side."""
+_CLOSE_UP_PIXELS, _LONGEST_SIDE = 120_000, 1200
+_CLUTTERED = 0.03
+"""Other ink around a signature counts from this share of the signature's own."""
+_SURE, _SURE_SHARE = 0.75, 0.1
+"""A piece of ink is kept if the segmenter is this sure of this share of it."""
+_PALEST = 0.35
+"""What is paler than this share of the pen's usual darkness is a pattern."""
+_EVENED_FROM, _TONE = 0.6, 200
 
 
-def signature_in(darkness: Pixels) -> Pixels:
-    """1 where the signature's ink is, cropped to it."""
-    mask = _without_litter(without_lines(ink_mask(darkness)))
-    x, y, width, height = cv2.boundingRect(mask)
+class Cleaned(NamedTuple):
+    pixels: Pixels
+    """Grey, on white, with a margin."""
+    box: Box
+    """Of the ink, on the page."""
+
+
+def no_signature() -> QualityError:
+    return QualityError("no_signature", "No signature was found. Print and other handwriting do not count.")
+
+
+def _at_size(plane: Any, shape: tuple[int, ...]) -> Any:
+    return cv2.resize(plane, (shape[1], shape[0]))
+
+
+def _distances_to(mask: Bools) -> Any:
+    return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 3)
+
+
+def _darkness(part: Any) -> Any:
+    return darkness_of(part if part.ndim == 2 else cv2.cvtColor(part, cv2.COLOR_RGB2GRAY))
+
+
+def _without_rules(part: Any) -> Any:
+    """Inside a signature the segmenter takes stretches of a printed line for ink. A ruler tells them more exactly."""
+    mask = ink_mask(_darkness(part))
+    writing = without_lines(mask).view(bool)
+    if not (erased := mask.view(bool) & ~writing).any():
+        return part
+    paper = cv2.morphologyEx(part, cv2.MORPH_CLOSE, square(15))
+    return cv2.copyTo(paper, (grown(erased, 5) & ~writing).view(np.uint8), part.copy())
+
+
+def _on_bare_paper(part: Any, strokes: Bools) -> Any:
+    darkness = _darkness(part)
+    return darkness * _at_size(grown(strokes, 5).view(np.uint8), darkness.shape)
+
+
+def _from_close_up(part: Any, strokes: Bools, pen_on_page: Any) -> Any:
+    """A stroke that the page's segmentation lost in part is followed to its end, unless that is other writing."""
+    close_up = segmented(part, (_CLOSE_UP_PIXELS / (part.shape[0] * part.shape[1])) ** 0.5)
+    pen, darkness, other_writing = close_up.pen, close_up.darkness, (pen_on_page > PEN) & ~strokes
+    to_signature, to_other = (_at_size(_distances_to(mask), pen.shape) for mask in (strokes, other_writing))
+    is_confirmed = _at_size(cv2.dilate(pen_on_page, square(3)), pen.shape) > PERHAPS_PEN
+    is_likely = (pen > PERHAPS_PEN) & is_confirmed & (to_signature < _NEAR * max(strokes.shape))
+    if not is_likely.any():
+        raise no_signature()
+    # Neat writing looks like print, so the segmenter may be sure of none of it.
+    seeds = is_likely & (pen >= min(_SURE, np.median(pen[is_likely])))
+    pen = pen * ~close_up.in_another_colour(seeds)
+    ink = (pen > PERHAPS_PEN) & (to_signature <= to_other) & (darkness > _PALEST * np.quantile(darkness[seeds], 0.6))
+    count, labels = cv2.connectedComponents(ink.view(np.uint8))
+    is_kept = np.bincount(labels[ink & seeds], minlength=count) >= np.maximum(
+        _SURE_SHARE * np.bincount(labels.ravel()), 4
+    )
+    if not is_kept.any():
+        raise no_signature()
+    kept = pen * grown(without_strays(is_kept.take(labels), _NEAR), 3)
+    # Each stroke is cut at half its own certainty, so a doubtful one is as wide as a sure one.
+    evened = kept / np.maximum(cv2.dilate(kept, square(5)), _EVENED_FROM)
+    return cv2.convertScaleAbs((2 * _at_size(evened, part.shape) - 0.5).clip(0, 1), alpha=_TONE)
+
+
+def cut_out(page: Page, strokes: Bools) -> Cleaned:
+    """Raises `QualityError` if there is no pen's ink at `strokes`."""
+    x, y, width, height = cv2.boundingRect(strokes.view(np.uint8))
     if not width:
-        raise QualityError("blank", "The image shows no ink, apart from specks and printed lines.")
-    return mask[y : y + height, x : x + width]
+        raise no_signature()
+    margin = round(_MARGIN * max(width, height)) + 4
+    around = np.s_[max(y - margin, 0) : y + height + margin, max(x - margin, 0) : x + width + margin]
+    strokes, (rows, columns) = strokes[around], around
+    top, left = round(rows.start / page.scale), round(columns.start / page.scale)
+    part = page.picture[top:, left:][: round(len(strokes) / page.scale), : round(strokes.shape[1] / page.scale)]
+    part = resized(part, reduction := min(_LONGEST_SIDE / max(part.shape[:2]), 1))
+
+    clutter = (page.segmentation.darkness[around] > DARK) & ~grown(strokes, 3)
+    if page.is_bare or clutter.sum() < _CLUTTERED * strokes.sum():
+        ink = _on_bare_paper(part, strokes)
+    else:
+        planes = part, strokes, page.segmentation.pen[around]
+        part, strokes, pen = (np.rot90(plane, page.quarters).copy() for plane in planes)
+        ink = np.rot90(_from_close_up(_without_rules(part), strokes, pen), -page.quarters)
+    if not ink.any():
+        raise no_signature()
+    x, y, width, height = (round(side / reduction) for side in cv2.boundingRect((ink > ink.max() / 4).view(np.uint8)))
+    return Cleaned(255 - ink, Box(left + x, top + y, width, height))

@@ -4,24 +4,33 @@ from collections.abc import Mapping
 from typing import cast
 
 from sigverify.core.differences import Differences
-from sigverify.core.reference import Rating
+from sigverify.core.reference import Rating, Reference
 from sigverify.core.result import Condition, Reason
 from sigverify.core.sample import Sample
+from sigverify.core.scan import Cutout, Scan
 from sigverify.offline import explanations, orientation, replay
+from sigverify.offline.locating import as_one, likely_on
 from sigverify.offline.matchers.cnn import CnnMatcher, Pair, State, embedding_of
 from sigverify.offline.preprocessing import Ink, ink_of
 from sigverify.offline.reference_quality import Guards, OfflineQuality
+from sigverify.offline.segmenting import segmenter
 from sigverify.offline.widening import as_bold_as, boldness_of, reach_for, widened
-from sigverify.pipeline.modality import Embeddings, Enrolled, Match, Modality, Pairing
+from sigverify.pipeline.modality import Embeddings, Enrolled, Match, Modality, Pairing, Specimen
 from sigverify.pipeline.reference_quality import rating_of
 from sigverify.pipeline.references import References
 from sigverify.pipeline.schema import validated
 from sigverify.pipeline.scoring import Case, Scoring
 
 
+def _needs_cleaning(sample: Sample) -> bool:
+    return isinstance(sample, Scan) and not isinstance(sample, Cutout)
+
+
 def _enrolled(references: References[Ink], reach: int = 0) -> Enrolled[Ink]:
     """With the strokes widened by `reach` pixels on each side."""
     key, positions = ",".join(references.ids), range(len(references.ids))
+    if any(map(_needs_cleaning, references.samples)):
+        key += f"/{segmenter().digest}"
     if reach:
         return references.enrolled(
             f"{key}/{reach}", positions, lambda: [widened(ink, reach) for ink in references.features]
@@ -42,6 +51,17 @@ class OfflineModality(Modality[Ink]):
 
     def preprocess(self, sample: Sample) -> Ink:
         return ink_of(sample)
+
+    def preprocess_reference(self, sample: Sample) -> Ink:
+        return ink_of(as_one(cast(Scan, sample)).crop if _needs_cleaning(sample) else sample)
+
+    def specimens_in(self, sample: Sample) -> list[Specimen]:
+        if not _needs_cleaning(sample):
+            return [Specimen(sample)]
+        return [Specimen(located.crop, located.box) for located in likely_on(cast(Scan, sample))]
+
+    def is_outdated(self, reference: Reference) -> bool:
+        return _needs_cleaning(reference.sample)
 
     def as_reference(self, features: Ink) -> Ink:
         return ink_of(features.on_white())

@@ -5,12 +5,13 @@ from typing import Any
 import cv2
 import numpy as np
 
-from sigverify.core.arrays import Pixels
+from sigverify.core.arrays import Floats32, Pixels
 from sigverify.core.errors import QualityError
 
 _WORKING_SIDES = (600, 1200)
 _LEAST_SIDES = (16, 48)
 _LEAST_CONTRAST = 20
+_FULL_INK = (70, 150)
 _PAPER_STEP, _PAPER_REACH = 4, 7
 
 
@@ -28,28 +29,46 @@ def quantiles(pixels: Any, *shares: float) -> list[int]:
     return [int(np.searchsorted(below, share * below[-1])) for share in shares]
 
 
-def _dark_on_light(pixels: Any) -> Any:
+def _is_light_on_dark(grey: Any) -> bool:
     """Most of an image is paper, and strokes are what differs from their surroundings."""
-    (middle,) = quantiles(pixels[::3, ::3], 0.5)
+    (middle,) = quantiles(grey[::3, ::3], 0.5)
     if middle > 200:
-        return pixels
-    small = resized(pixels, min(500 / max(pixels.shape), 1))
+        return False
+    small = resized(grey, min(500 / max(grey.shape), 1))
     lighter = np.asarray(small.astype(np.float32) - cv2.medianBlur(small, 21))
-    return cv2.bitwise_not(pixels) if (lighter**3).sum() > 0 else pixels
+    return bool((lighter**3).sum() > 0)
 
 
-def darkness_of(pixels: Any) -> Any:
-    """How much darker each pixel is than the paper around it, from 0 to 255. Paper's own grain is 0."""
-    pixels = _dark_on_light(pixels)
-    height, width = pixels.shape
+def dark_on_light(picture: Any) -> Any:
+    """In grey or RGB."""
+    grey = picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+    return cv2.bitwise_not(picture) if _is_light_on_dark(grey) else picture
+
+
+def _against_paper(pixels: Any) -> Any:
+    """How much darker each pixel is than the paper around it, from 0 to 255, in each of its channels."""
     coarse = cv2.blur(pixels, (3, 3))[::_PAPER_STEP, ::_PAPER_STEP]
     paper = cv2.morphologyEx(coarse, cv2.MORPH_CLOSE, square(_PAPER_REACH))
     (usual,) = quantiles(paper, 0.75)
     # A blot of ink is far darker than any shadow, and must not pass for paper.
-    paper = cv2.resize(np.maximum(paper, max(usual // 3, 1)), (width, height))
-    darkness = cv2.bitwise_not(cv2.divide(pixels, paper, scale=255))
+    paper = cv2.resize(np.maximum(paper, max(usual // 3, 1)), pixels.shape[1::-1])
+    return cv2.bitwise_not(cv2.divide(pixels, paper, scale=255))
+
+
+def darkness_of(grey: Any) -> Any:
+    """How much darker each pixel is than the paper around it, from 0 to 255. Paper's own grain is 0."""
+    darkness = _against_paper(dark_on_light(grey))
     low, middle = quantiles(darkness[::3, ::3], 0.16, 0.5)
     return cv2.threshold(darkness, middle + max(4 * (middle - low), 6), 0, cv2.THRESH_TOZERO)[1]
+
+
+def tints_of(rgb: Any) -> Floats32:
+    """The darkness in red, green and blue, by channel, row and column. The darkest ink is about 1, even if pale."""
+    darkness = _against_paper(rgb)
+    (darkest,) = quantiles(darkness.reshape(len(darkness), -1), 0.998)
+    levels = (np.arange(256) / np.clip(darkest, *_FULL_INK)) ** 0.75
+    planes = [cv2.LUT(plane, levels.astype(np.float32)) for plane in cv2.split(darkness)]
+    return np.array(planes, np.float32)
 
 
 def _part_with_ink(pixels: Any) -> Any:
@@ -63,10 +82,13 @@ def _part_with_ink(pixels: Any) -> Any:
     return pixels[top:bottom, left:right] if width else pixels
 
 
-def flattened(pixels: Any) -> Any:
-    """The darkness at a working size."""
+def check_size(pixels: Any) -> None:
     if min(pixels.shape) < _LEAST_SIDES[0] or max(pixels.shape) < _LEAST_SIDES[1]:
         raise QualityError("too_small", "The image is too small to show a signature. Scan at 150 dpi or more.")
+
+
+def flattened(pixels: Any) -> Any:
+    """The darkness at a working size."""
     if max(pixels.shape) > _WORKING_SIDES[1]:
         pixels = _part_with_ink(pixels)
     if (scale := float(np.clip(max(pixels.shape), *_WORKING_SIDES)) / max(pixels.shape)) != 1:

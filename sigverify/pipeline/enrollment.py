@@ -1,15 +1,19 @@
 """Making a template, and the guards that samples must pass to become references."""
 
 import contextlib
+import itertools
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from sigverify.core.capture_warnings import ZIGZAG
 from sigverify.core.errors import EnrollmentError, QualityError, SigverifyError, UnusableSampleError
 from sigverify.core.policy import DEFAULT_POLICY
 from sigverify.core.reference import Origin, Rating, Reference
 from sigverify.core.sample import Sample
+from sigverify.core.scan import Box
 from sigverify.core.template import Template
+from sigverify.pipeline.cards import clearly_match
 from sigverify.pipeline.modality import Features
 from sigverify.pipeline.pipeline import Pipeline
 from sigverify.pipeline.reasons import numbered
@@ -17,29 +21,58 @@ from sigverify.pipeline.reasons import numbered
 UNRATED = Rating(0.0, ())
 
 
-def _usable(pipeline: Pipeline, samples: Sequence[Sample]) -> list[Features]:
-    if not samples:
+class _Taken(NamedTuple):
+    """One signature or piece of writing, and the position of the sample that held it."""
+
+    features: Features
+    position: int
+    box: Box | None
+
+
+def _check_count(pipeline: Pipeline, count: int) -> None:
+    if not count:
         raise EnrollmentError("no_samples", "Enrolment needs at least one sample. Five are advised.")
-    if len(samples) > pipeline.kind.most_references:
+    if count > pipeline.kind.most_references:
         raise EnrollmentError("too_many_samples", f"A template holds at most {pipeline.kind.most_references} samples.")
-    features, faults = [], {}
+
+
+def _usable(pipeline: Pipeline, samples: Sequence[Sample]) -> list[_Taken]:
+    _check_count(pipeline, len(samples))
+    taken, faults = [], {}
     for position, sample in enumerate(samples):
         try:
-            features.append(pipeline.preprocess(sample))
+            specimens = pipeline.comparator_of(sample).modality.specimens_in(sample)
+            taken += [_Taken(pipeline.preprocess(specimen), position, box) for specimen, box in specimens]
         except QualityError as error:
             faults[position] = error
     if faults:
         message = " ".join(f"{numbered([position])}: {error}" for position, error in faults.items())
         raise UnusableSampleError(next(iter(faults.values())).code, message, faults)
-    return features
+    _check_count(pipeline, len(taken))
+    return taken
 
 
-def _check_distinct(pipeline: Pipeline, samples: Sequence[Features]) -> None:
-    sketches = list(map(pipeline.sketch_of, samples))
-    for position, features in enumerate(samples):
+def _check_cards(pipeline: Pipeline, taken: Sequence[_Taken]) -> None:
+    """A card may bear an officer's signature too, and nothing on it says which that is."""
+    for position, on_card in itertools.groupby(taken, lambda specimen: specimen.position):
+        specimens, _, boxes = zip(*on_card, strict=True)
+        if len(specimens) == 1:
+            continue
+        if not clearly_match(pipeline, specimens, [unrated_template(pipeline, [specimen]) for specimen in specimens]):
+            places = "; ".join(",".join(map(str, box)) for box in boxes)
+            message = (
+                f"{numbered([position])} holds {len(boxes)} signatures that do not clearly match, in the boxes "
+                f"{places}. Enrol only the customer's."
+            )
+            raise EnrollmentError("several_signatures", message, [position], boxes)
+
+
+def _check_distinct(pipeline: Pipeline, taken: Sequence[_Taken]) -> None:
+    sketches = [pipeline.sketch_of(specimen.features) for specimen in taken]
+    for index, (features, position, _) in enumerate(taken):
         # Each pair is tried both ways round, since a coarse copy hides its original better than the other way.
         replay = pipeline.comparator_of(features.sample).modality.replay
-        others = {other: sketch for other, sketch in enumerate(sketches) if other != position}
+        others = {other: sketch for other, sketch in enumerate(sketches) if other != index}
         if not replay.is_copy(features, others.values()):
             continue
         if ZIGZAG in features.sample.warnings:
@@ -48,8 +81,9 @@ def _check_distinct(pipeline: Pipeline, samples: Sequence[Features]) -> None:
         if original is None:
             message = f"{numbered([position])} was made from the others. Write each afresh."
             raise EnrollmentError("replay", message, [position])
-        pair = sorted([position, original])
-        raise EnrollmentError("replay", f"{numbered(pair)} are copies of one sample. Write each afresh.", pair)
+        pair = sorted({position, taken[original].position})
+        verb = "are" if len(pair) > 1 else "holds"
+        raise EnrollmentError("replay", f"{numbered(pair)} {verb} copies of one sample. Write each afresh.", pair)
 
 
 def outliers_among(pipeline: Pipeline, samples: Sequence[Features]) -> list[int]:
@@ -64,14 +98,12 @@ def outliers_among(pipeline: Pipeline, samples: Sequence[Features]) -> list[int]
     return common.modality.quality.outliers([pipeline.features_for(common, features) for features in samples])
 
 
-def _check_consistent(pipeline: Pipeline, samples: Sequence[Features]) -> None:
-    if not (outliers := outliers_among(pipeline, samples)):
+def _check_consistent(pipeline: Pipeline, samples: Sequence[Features], positions: Sequence[int]) -> None:
+    if not (outliers := sorted({positions[index] for index in outliers_among(pipeline, samples)})):
         return
-    if len(outliers) == len(samples):
-        problem = f"do not look like one {pipeline.kind.name}"
-    else:
-        problem = f"{'does' if len(outliers) == 1 else 'do'} not look like the others"
-    raise EnrollmentError("inconsistent", f"{numbered(outliers)} {problem}. Try again.", outliers)
+    verb = "does" if len(outliers) == 1 else "do"
+    alike = f"one {pipeline.kind.name}" if set(outliers) == set(positions) else "the others"
+    raise EnrollmentError("inconsistent", f"{numbered(outliers)} {verb} not look like {alike}. Try again.", outliers)
 
 
 def unrated_template(pipeline: Pipeline, samples: Sequence[Features]) -> Template:
@@ -128,10 +160,12 @@ def _turned_alike(pipeline: Pipeline, samples: list[Features], outliers: list[in
 
 
 def enroll(pipeline: Pipeline, samples: Sequence[Sample]) -> Template:
-    features = _usable(pipeline, samples)
-    _check_distinct(pipeline, features)
+    taken = _usable(pipeline, samples)
+    _check_distinct(pipeline, taken)
+    _check_cards(pipeline, taken)
+    features = [specimen.features for specimen in taken]
     if outliers := outliers_among(pipeline, features):
         if pipeline.kind.name == "signature":
             features = _turned_alike(pipeline, features, outliers)
-        _check_consistent(pipeline, features)
+        _check_consistent(pipeline, features, [specimen.position for specimen in taken])
     return enroll_unguarded(pipeline, features)

@@ -11,6 +11,7 @@ from sigverify.core.policy import Policy
 from sigverify.core.reference import Rating, Reference
 from sigverify.core.result import Condition, Reason
 from sigverify.core.sample import Sample
+from sigverify.core.scan import Box
 from sigverify.pipeline.scoring import Case, Scorer
 
 if TYPE_CHECKING:
@@ -29,6 +30,12 @@ class Features(Protocol):
 
 F = TypeVar("F", bound=Features)
 F_contra = TypeVar("F_contra", bound=Features, contravariant=True)
+
+
+class Specimen(NamedTuple):
+    sample: Sample
+    box: Box | None = None
+    """Where it was, if it was cut out of an image."""
 
 
 class Consistency(NamedTuple):
@@ -114,6 +121,14 @@ class Modality(Protocol[F]):
     def preprocess(self, sample: Sample) -> F:
         """Raises `QualityError` if the sample is unusable."""
 
+    def preprocess_reference(self, sample: Sample) -> F:
+        """For what a template holds already, which is known to be one sample."""
+        return self.preprocess(sample)
+
+    def specimens_in(self, sample: Sample) -> list[Specimen]:
+        """What enrolment takes from a sample. A card holds several."""
+        return [Specimen(sample)]
+
     def combine(self, samples: Sequence[Sample]) -> F:
         """Several samples as one probe."""
         raise FormatError("not_a_sample", f"Expected a sample from read or loads, not {type(samples).__name__}.")
@@ -123,7 +138,7 @@ class Modality(Protocol[F]):
         return features
 
     def is_outdated(self, reference: Reference) -> bool:
-        """Whether its stored sketch is coarser than one that would be made now."""
+        """Whether its stored sketch is coarser, or less clean, than one that would be made now."""
         return False
 
     def rate(self, references: "References[F]") -> Rating:

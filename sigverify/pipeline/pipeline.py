@@ -111,6 +111,9 @@ class Pipeline:
         """Raises `QualityError` if the sample is unusable."""
         return self.comparator_of(sample).modality.preprocess(sample)
 
+    def preprocess_reference(self, sample: Sample) -> Features:
+        return self.comparator_of(sample).modality.preprocess_reference(sample)
+
     def preprocess_probe(self, probe: Probe) -> Features:
         """As `preprocess`, but a modality may also weigh a list of samples as one."""
         if isinstance(probe, list | tuple):
@@ -223,7 +226,7 @@ class Pipeline:
                 turned_probe = self.preprocess(turned(probe.sample, quarters))
                 route = self.route(template, turned_probe)
                 assessment = self.assess(route, policy)
-            except QualityError:  # Cleaning may take a wrongly turned stroke for a ruled line.
+            except QualityError:  # A sample that was only just usable may not be so once turned.
                 continue
             assessment = assessment.stricter_by(_TURN_MARGIN, reasons.TURNED[quarters])
             if assessment.score > best.assessment.score and assessment.decision is not Decision.REJECT:

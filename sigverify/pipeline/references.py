@@ -31,7 +31,7 @@ class LazyFeatures(Sequence[F]):
 
 def _preprocessed(modality: Modality[F], native: bool, reference: Reference) -> F:
     try:
-        return modality.preprocess(reference.sample)
+        return modality.preprocess_reference(reference.sample)
     except QualityError as error:
         if native:
             raise TemplateError("damaged", f"The template holds an unusable reference. {error}") from None

@@ -65,7 +65,7 @@ def update(pipeline: Pipeline, template: Template, sample: Probe, attested_by: s
         if (retired_id := _oldest_admission(template, attested=attested)) is None:
             return Update(False, remembering, (reasons.FULL,))
         kept = remembering.without(retired_id)
-    features = [*map(pipeline.preprocess, pipeline.samples_in(kept)), as_reference(pipeline, probe)]
+    features = [*map(pipeline.preprocess_reference, pipeline.samples_in(kept)), as_reference(pipeline, probe)]
     if len(features) - 1 in outliers_among(pipeline, features):
         return Update(False, remembering, (reasons.INCONSISTENT,))
 

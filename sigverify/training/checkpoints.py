@@ -74,7 +74,7 @@ def restore_state(checkpoint: Path, network: nn.Module, optimiser: Optimizer) ->
         state = {int(position): moments for position, moments in groups.items()}
         # A fused optimiser needs each moment to be laid out in memory as its parameter is.
         for position, parameter in enumerate(optimiser.param_groups[0]["params"]):
-            for name in ("exp_avg", "exp_avg_sq"):
+            for name in state[position].keys() - {"step"}:
                 state[position][name] = parameter.detach().clone().copy_(state[position][name])
         optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
         return int(state[0]["step"])

@@ -1,5 +1,6 @@
 """The trainer. Every network is trained by this one loop, from a `NetworkTask`."""
 
+import functools
 import math
 import threading
 from collections.abc import Callable, Iterator
@@ -31,6 +32,7 @@ class Hyperparameters(NamedTuple):
     """Where a network's outputs are normalised, its loss can stay finite while the weights run away."""
     averaged_share: float = 0.0
     """The weights that are kept are a running mean over about this share of the steps."""
+    optimiser: Callable[..., torch.optim.Optimizer] = functools.partial(torch.optim.AdamW, fused=True)
 
 
 class NetworkTask(NamedTuple):
@@ -74,7 +76,7 @@ def train(task: NetworkTask, target: Path) -> Iterator[float]:
     window = max(settings.averaged_share * task.steps, 1)
     averaged = AveragedModel(network, avg_fn=lambda mean, latest, count: mean.lerp(latest, 1 / min(count + 1, window)))
     weights = [parameter for parameter in network.parameters() if parameter.requires_grad]
-    optimiser = torch.optim.AdamW(weights, settings.learning_rate, weight_decay=settings.weight_decay, fused=True)
+    optimiser = settings.optimiser(weights, settings.learning_rate, weight_decay=settings.weight_decay)
     scheduler = _scheduler(optimiser, task.steps, settings)
     state = nn.ModuleDict({"latest": network, "averaged": averaged})
     steps_done = restore_state(checkpoint, state, optimiser) if checkpoint.exists() else 0

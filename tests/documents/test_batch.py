@@ -4,7 +4,7 @@ import json
 import pytest
 
 import sigverify as sv
-from sigverify.documents import batch
+from sigverify.documents import batch, batch_rows
 from sigverify.evaluation.systems import BundleEngine
 from sigverify.jobs.workers import Workers
 from sigverify.synthesis import SyntheticWriter
@@ -81,7 +81,7 @@ def outcomes(sheet, verifier, jobs=1, journal=None):
 
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_a_signature_works_in_one_row_only(sheet, tmp_path, verifier, writer, monkeypatch, jobs):
-    monkeypatch.setattr(batch, "_ROWS_IN_A_JOB", 2)
+    monkeypatch.setattr(batch_rows, "_ROWS_IN_A_JOB", 2)
     for name, samples in {"second": writer.genuines(4), "impostor": SyntheticWriter(9).genuines(5)}.items():
         (tmp_path / name).write_bytes(verifier.enroll(samples).to_bytes(key=KEY, context="17"))
     sv.write(transformed(writer.genuine(5), scale=1.3, degrees=6), tmp_path / "turned.json")

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import sigverify as sv
-from sigverify.documents import batch
+from sigverify.documents import batch, batch_rows
 from sigverify.evaluation.systems import BundleEngine
 from sigverify.formats.images import as_png
 from sigverify.jobs.workers import Workers
@@ -123,7 +123,7 @@ def test_slant_leaves_a_sheet_s_signatures_alone(folder, verifier, hand_verifier
 
 
 def test_resuming_checks_only_the_rows_that_are_left_or_changed(folder, hand_verifier, hand, monkeypatch):
-    monkeypatch.setattr(batch, "_ROWS_IN_A_JOB", 1)
+    monkeypatch.setattr(batch_rows, "_ROWS_IN_A_JOB", 1)
     write_words(folder / "reused.json", [*hand.words(4, 30), hand.word(22)])
     sheet = write_sheet(folder, "words.template,note.json", "words.template,reused.json")
     journal = folder / "journal"

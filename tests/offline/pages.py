@@ -40,3 +40,15 @@ def png_claiming(width, height):
         b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, 0, 0, 0, 0),
     )
     return data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:]
+
+
+def card(*scans):
+    """A specimen card, with a box for each signature."""
+    draw = ImageDraw.Draw(page := Image.new("L", (1100, 200 + 300 * len(scans)), 255))
+    draw.text((60, 50), "SPECIMEN SIGNATURES", 0, ImageFont.load_default(44))
+    for row, scan in enumerate(scans):
+        ink, top = Image.fromarray(scan.pixels).point(lambda level: min(level * 1.2, 255)), 150 + 300 * row
+        ink.thumbnail((700, 240))
+        page.paste(ink, (220, top + 30))
+        draw.rectangle([60, top, 1040, top + 300], None, 0, 3)
+    return page

@@ -3,7 +3,6 @@ import numpy as np
 import pytest
 
 import sigverify as sv
-from sigverify.offline.lines import without_lines
 from sigverify.offline.preprocessing import ink_of
 from sigverify.offline.skeleton import skeleton_of
 from sigverify.synthesis import scanning
@@ -76,18 +75,21 @@ def test_cedars_paper_does_not_reach_the_network(real_scan):
     assert likeness(scan, sv.Scan((scan.pixels * (254 / np.median(scan.pixels))).clip(0, 255))) > 0.98
 
 
-def test_a_line_goes_and_the_stroke_that_crosses_it_stays_whole():
-    stroke = cv2.line(np.zeros((100, 300), np.uint8), (120, 10), (160, 90), 1, 3)
-    cleaned = without_lines(cv2.line(stroke.copy(), (0, 48), (299, 54), 1, 2))
-    assert (cleaned >= stroke).mean() == 1
-    assert (cleaned[:, :130].sum(), cleaned[:, 150:].sum()) == (stroke[:, :130].sum(), stroke[:, 150:].sum())
+def test_a_line_goes_and_the_strokes_that_cross_it_stay_whole(on_paper):
+    clean = padded(on_paper(0).pixels, 60)
+    ruled = cv2.line(clean.copy(), (0, round(0.62 * len(clean))), (clean.shape[1], round(0.63 * len(clean))), 20, 3)
+    masks = [ink_of(sv.Scan(pixels)).mask for pixels in (clean, ruled)]
+    pieces = [(cv2.connectedComponentsWithStats(mask)[2][1:, 4] > 60).sum() for mask in masks]
+    assert masks[1].shape == pytest.approx(masks[0].shape, rel=0.03)
+    assert (pieces[1], likeness(sv.Scan(clean), sv.Scan(ruled)) > 0.93) == (pieces[0], True)
 
 
-def test_a_hands_underline_stays():
-    x = np.arange(30, 570)
-    curve = np.column_stack([x, 50 + 6 * np.sin(x / 130)]).astype(np.int32)
-    mask = cv2.polylines(np.zeros((100, 600), np.uint8), [curve], False, 1, 3)
-    assert np.array_equal(without_lines(mask), mask)
+def test_a_hands_underline_stays(on_paper):
+    pixels, x = padded(on_paper(0).pixels, 60), np.arange(90, 800)
+    curve = np.column_stack([x, len(pixels) - 70 + 6 * np.sin(x / 130) - x / 60])
+    cv2.polylines(pixels, [(16 * curve).astype(np.int32)], False, int(pixels.min()), 3, cv2.LINE_AA, 4)
+    lowest_rows = ink_of(sv.Scan(pixels)).mask[-30:]
+    assert lowest_rows.any(axis=0).mean() > 0.85
 
 
 def test_thinning_leaves_the_middle_and_keeps_a_loop():
@@ -108,12 +110,12 @@ def white():
         (white(), "blank"),
         (white() * 0, "blank"),
         (np.random.default_rng(0).normal(235, 4, (300, 700)), "blank"),
-        (cv2.rectangle(white(), (20, 20), (680, 280), 0, 3), "blank"),
+        (cv2.rectangle(white(), (20, 20), (680, 280), 0, 3), "no_signature"),
         (white()[:12, :30], "too_small"),
         (cv2.circle(white(), (300, 150), 7, 0, -1), "dot"),
         (cv2.line(white(), (200, 60), (420, 240), 0, 4), "straight_line"),
-        (np.random.default_rng(0).integers(0, 256, (300, 700)), "blank|not_a_signature"),
-        (letter(), "not_a_signature"),
+        (np.random.default_rng(0).integers(0, 256, (300, 700)), "blank|no_signature"),
+        (letter(), "no_signature"),
     ],
 )
 def test_what_is_no_signature_is_an_error_and_not_a_mismatch(verifier, paper_template, pixels, code):

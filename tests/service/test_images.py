@@ -2,7 +2,9 @@ import pytest
 from PIL import Image
 
 import sigverify as sv
-from tests.offline.pages import as_pdf, letter, png_claiming, saved
+from sigverify.synthesis import SyntheticWriter
+from sigverify.synthesis.scanning import scanned
+from tests.offline.pages import as_pdf, card, letter, png_claiming, saved
 from tests.service.bank import genuine, json_of, refusal, uploaded
 from tests.support import FIXTURES
 
@@ -37,6 +39,14 @@ def test_a_document_needs_its_page_and_a_link_takes_no_image(bank, on_paper):
         422,
         "not_pen_data",
     )
+
+
+def test_a_card_is_enrolled_unless_another_signed_it_too(bank, on_paper):
+    bank.teller.post("subjects", {"id": "c1"})
+    specimens, officer = list(map(on_paper, range(2))), scanned(SyntheticWriter(9).genuine(0))
+    refused = bank.teller.send("POST", "subjects/c1/enroll", {"samples": [uploaded(as_pdf(card(*specimens, officer)))]})
+    assert (refusal(refused), len(refused.json()["error"]["boxes"])) == ((422, "several_signatures"), 3)
+    assert bank.teller.post("subjects/c1/enroll", {"samples": [uploaded(as_pdf(card(*specimens)))]})["references"] == 2
 
 
 def test_a_pinned_bundle_without_a_scan_matcher_says_so(open_bank, on_paper):

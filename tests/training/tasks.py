@@ -9,12 +9,12 @@ from sigverify.jobs.progress import silently
 from sigverify.synthesis import SyntheticHand
 from sigverify.training.handwriting import task as handwriting
 from sigverify.training.handwriting.dataset import prepared_writers
-from sigverify.training.locator.task import locator_task
 from sigverify.training.offline import task as offline
 from sigverify.training.offline.dataset import cleaned_subjects, scanned_writer
 from sigverify.training.online import task as online
 from sigverify.training.online.episodes import Effects, Episodes, Pace
 from sigverify.training.online.residual import residual_task
+from sigverify.training.segmenter.task import segmenter_task
 
 
 def slowly_forged(writer):
@@ -55,5 +55,5 @@ TASKS = {
     "scan": functools.partial(scan_task, 12),
     "handwriting blstm": functools.partial(handwriting_task, "blstm", 30),
     "handwriting cnn": functools.partial(handwriting_task, "cnn", 30),
-    "locator": functools.partial(locator_task, 12),
+    "segmenter": functools.partial(segmenter_task, [], 12),
 }

@@ -48,9 +48,8 @@ def test_a_short_run_learns_and_ends_the_same_after_a_kill(name, tmp_path, monke
         assert mean_loss(unseen, trained, 20) < 0.6 * mean_loss(unseen, task.build(), 20)
     else:
         assert mean_loss(task, networks[0].train(), 2) < 0.9 * mean_loss(task, task.build(), 2)
-    if name == "locator":  # It takes any size, and finds nothing on a blank page.
-        outputs = Network(model)(np.zeros((80, 160), np.float32), (5, 10, 20))
-        assert outputs[0].max() < 0 < outputs[1:].min()
+    if name == "segmenter":  # It takes any size, and finds nothing on a blank page.
+        assert Network(model)(np.zeros((3, 64, 160), np.float32), (18, 16, 40))[[*range(16), 17]].max() < 0.25
 
 
 def test_the_learning_rate_warms_up_and_then_falls_along_a_cosine(tmp_path):

@@ -15,7 +15,7 @@ from sqlalchemy import exc
 from starlette.exceptions import HTTPException
 
 from sigverify.core.errors import EnrollmentError, FormatError, ModelError, QualityError, SigverifyError
-from sigverify.documents.locating import SeveralSignaturesError
+from sigverify.core.located import SeveralSignaturesError
 from sigverify.formats.images import as_data_url
 from sigverify.service import maintenance
 from sigverify.service.api import admin_routes, health_routes, link_routes, page_routes, queue_routes, subject_routes
@@ -50,6 +50,7 @@ class Problem(BaseModel):
     samples: list[int] | None = None
     """At enrolment, the positions at fault, from 0."""
     candidates: list[dict[str, Any]] | None = None
+    boxes: list[tuple[int, int, int, int]] | None = None
     """On a page with several signatures, the page, box and picture of each."""
 
 
@@ -73,7 +74,8 @@ def _response_to(_: Request, error: Exception) -> Response:
     if isinstance(error, ModelError) and error.code == "no_scan_matcher":
         return error_response(409, error.code, "The bundle in use takes no images. An administrator can switch it.")
     if isinstance(error, EnrollmentError):
-        return error_response(422, error.code, error.message, samples=error.samples)
+        card = {"boxes": error.boxes} if error.boxes else {}
+        return error_response(422, error.code, error.message, samples=error.samples, **card)
     if isinstance(error, FormatError | QualityError):
         return error_response(422, error.code, error.message)
     if isinstance(error, ServiceError) and error.status != 500:

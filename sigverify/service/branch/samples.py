@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from PIL import Image
 from pydantic import Field
@@ -12,6 +12,7 @@ from pydantic_core import PydanticSerializationError, to_json
 from sigverify.core.device import DeviceKind
 from sigverify.core.errors import EnrollmentError, FormatError, QualityError
 from sigverify.core.limits import MAX_PAGES, MAX_REFERENCES
+from sigverify.core.located import one_of
 from sigverify.core.scan import Box, Scan
 from sigverify.core.trajectory import Trajectory
 from sigverify.documents import locating
@@ -25,6 +26,7 @@ MAX_POINTS = 50_000
 MAX_IMAGE_PIXELS = 40_000_000  # A page of A4 at 600 dpi has 35 million.
 MAX_REQUEST_PIXELS = 120_000_000
 _KEPT_PIXELS = 9_000_000  # A page of A4 at 300 dpi. The matcher uses far fewer.
+_SHARE_OF_A_CROP = 0.12
 # Up to these sizes, decoding is fast enough to run in the worker itself.
 _LIGHT_PIXELS, _LIGHT_CHARACTERS = 2_000_000, 1_000_000
 
@@ -61,7 +63,7 @@ def _at_working_size(scan: Scan) -> Scan:
         return scan
     scale = math.sqrt(_KEPT_PIXELS / scan.pixels.size)
     height, width = (max(int(scale * side), 1) for side in scan.pixels.shape)
-    smaller = Image.fromarray(scan.pixels).resize((width, height), Image.Resampling.BOX)
+    smaller = Image.fromarray(scan.colours).resize((width, height), Image.Resampling.BOX)
     return Scan(smaller, scan.dpi and scale * scan.dpi)
 
 
@@ -70,6 +72,7 @@ class _SampleRequest(Request):
     format: Reference | None = Field(default=None, description="The format, whatever the content suggests.")
     page: Annotated[int, Field(ge=1, le=MAX_PAGES)] | None = Field(default=None, description="Of a document.")
     box: tuple[_Pixel, _Pixel, _Pixel, _Pixel] | None = Field(default=None, description="x, y, width and height.")
+    _takes_cards: ClassVar[bool] = False
     _signatures: list[Trajectory | Scan] | None = None
 
     def _raw_samples(self) -> list[Sample]:
@@ -89,16 +92,21 @@ class _SampleRequest(Request):
         return pixels
 
     def _signature_in(self, samples: Samples) -> Trajectory | Scan:
-        """Extract the signature. On a whole page with no `box`, the locator finds it."""
+        """Extract the signature. On a whole page with no `box`, the segmenter finds it."""
         if not isinstance(samples, Pages):
             if self.page is not None:
                 raise FormatError("no_page", f"The sample is a recording, so it has no page {self.page}.")
             return _recording_in(samples)
         scan = samples[index_of(samples, self.page)]
         if self.box is not None:
-            scan = locating.within(scan, Box(*self.box))
-        elif locating.is_a_page(scan):
-            scan = locating.only_signature([(self.page or 1, scan)]).crop
+            return locating.in_box(scan, Box(*self.box)).crop
+        signatures = locating.likely_on(scan, self.page or 1)
+        if len(signatures) > 1 and self._takes_cards and scan.pixels.size <= _KEPT_PIXELS:
+            return scan
+        located = one_of(signatures)
+        # Of a page only the signature is kept. A picture of little else is evidence, and is kept as it came.
+        if located.box.width * located.box.height < _SHARE_OF_A_CROP * scan.pixels.size:
+            return located.crop
         return _at_working_size(scan)
 
     def _measured(self) -> tuple[list[Samples], float]:
@@ -149,6 +157,7 @@ class WithSample(_SampleRequest):
 
 class WithSamples(_SampleRequest):
     samples: list[Sample] = Field(min_length=1, max_length=MAX_REFERENCES)
+    _takes_cards: ClassVar[bool] = True
 
     def _raw_samples(self) -> list[Sample]:
         return self.samples

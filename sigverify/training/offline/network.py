@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
-import onnx
 import safetensors.torch
 import torch
 from torch import Tensor, nn
@@ -12,12 +10,11 @@ from torch.nn import functional
 from sigverify.core.errors import TrainingError
 from sigverify.offline.framing import HEIGHT, WIDTH
 from sigverify.offline.matchers.cnn import CELL, DEPTH
-from sigverify.training.export import as_onnx, checked
+from sigverify.training.export import as_onnx, checked, halved
 
 FIRST_WEIGHTS = "timm/resnet18.a1_in1k"
 _INPUT_GAIN = 4
 _TOLERANCE = 0.02
-_LARGE = 1000
 
 
 class _Block(nn.Module):
@@ -76,19 +73,8 @@ def new_network(seed: int, weights: Path | None = None) -> CellNetwork:
     return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]
 
 
-def _halved(model: bytes) -> bytes:
-    """With the large weights stored as float16. onnxruntime widens them again when it loads."""
-    parsed = onnx.load_from_string(model)
-    for weight in parsed.graph.initializer:
-        if (values := onnx.numpy_helper.to_array(weight)).size > _LARGE:
-            name = weight.name
-            weight.CopyFrom(onnx.numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
-            parsed.graph.node.insert(0, onnx.helper.make_node("Cast", [weight.name], [name], to=onnx.TensorProto.FLOAT))
-    return bytes(parsed.SerializeToString())
-
-
 def exported(network: CellNetwork) -> bytes:
     """For one picture."""
     dots = torch.rand(1, 1, HEIGHT, WIDTH, generator=torch.Generator().manual_seed(0)) < 0.05
     picture = functional.avg_pool2d(dots.float(), 3, 1, 1)
-    return checked(_halved(as_onnx(network, picture)), picture.numpy(), network(picture), _TOLERANCE)
+    return checked(halved(as_onnx(network, picture)), picture.numpy(), network(picture), _TOLERANCE)
