@@ -12,13 +12,13 @@ import sigverify as sv
 from sigverify.datasets import load_corpora
 from sigverify.datasets.protocols import cross_session
 from sigverify.datasets.subjects import random_impostors_for
-from sigverify.evaluation.systems import BundleEngine, bundles_at
+from sigverify.evaluation.systems import BundleEngine, bundles_at, usable_features
 from sigverify.evaluation.trials import LABELS, trial_table
 from sigverify.pipeline.enrollment import enroll_unguarded
 from sigverify.verifier import pipeline_of
 
 PEN_ARCHIVES = ("svc2004.zip", "sigcomp2009-online.tar.xz", "mobisig.tar.xz")
-SCAN_ARCHIVES = ("cedar.zip", "bhsig260.zip", "sigcomp2009-offline.zip")
+SCAN_ARCHIVES = ("cedar.zip", "bhsig260.zip", "sigcomp2009-offline.zip", "utsig.zip")
 HANDWRITING_ARCHIVES = ("unipen-words.tar.xz", "icdar2013-wi.zip")
 
 
@@ -43,7 +43,7 @@ def verifiers_in(folder):
 def unguarded_template(verifier, samples):
     """A template of these samples, even if `enroll` would refuse them."""
     pipeline = pipeline_of(verifier)
-    return enroll_unguarded(pipeline, [pipeline.preprocess(sample) for sample in samples])
+    return enroll_unguarded(pipeline, usable_features(pipeline.preprocess, samples))
 
 
 def is_refused(verifier, samples):
@@ -89,6 +89,14 @@ def writers_of(archive, corpus_name):
 
 def task2_writers(data):
     return writers_of(data / "svc2004.zip", "svc2004-task2")
+
+
+def overlap(first, second):
+    """Of two boxes: the area that they share, over the area that they cover."""
+    across = min(first.x + first.width, second.x + second.width) - max(first.x, second.x)
+    down = min(first.y + first.height, second.y + second.height) - max(first.y, second.y)
+    shared = max(across, 0) * max(down, 0)
+    return shared / (first.width * first.height + second.width * second.height - shared)
 
 
 def best_seconds(contenders, rounds=7):

@@ -1,4 +1,4 @@
-"""How many of Tobacco800's marked signatures `locate` finds. The locator was tuned on half of the documents."""
+"""How many of Tobacco800's marked signatures `locate` finds. Half of the documents guided its design."""
 
 import csv
 import io
@@ -8,19 +8,12 @@ import zipfile
 import zlib
 from collections import Counter, defaultdict
 
-from common import data_folder, print_table
+from common import data_folder, overlap, print_table
 from PIL import Image
 
 import sigverify as sv
-from sigverify.documents.locating import only_signature
-
-
-def overlap(first, second):
-    across = min(first.x + first.width, second.x + second.width) - max(first.x, second.x)
-    down = min(first.y + first.height, second.y + second.height) - max(first.y, second.y)
-    shared = max(across, 0) * max(down, 0)
-    return shared / (first.width * first.height + second.width * second.height - shared)
-
+from sigverify.documents.probes import probe_in
+from sigverify.formats import read_each
 
 with zipfile.ZipFile(data_folder(__doc__) / "tobacco800-sample.zip") as archive:
     marked, counts, choices = defaultdict(list), defaultdict(Counter), Counter()
@@ -44,7 +37,7 @@ with zipfile.ZipFile(data_folder(__doc__) / "tobacco800-sample.zip") as archive:
             pages=1, marked=len(boxes), hits=hits, boxes=len(located), seconds=time.perf_counter() - start
         )
         try:
-            chosen = only_signature([(1, page)]).box
+            chosen = probe_in(read_each(data), "signature").place.box
             choice = "a marked one" if any(overlap(chosen, box) > 0.1 for box in boxes) else "something else"
         except sv.QualityError as error:
             choice = error.code

@@ -4,6 +4,8 @@ import os
 
 os.environ["OPENCV_FOR_THREADS_NUM"] = "1"
 
+import contextlib
+import functools
 import subprocess
 import sys
 import tempfile
@@ -14,6 +16,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 import torch
+from cheque_pages import Cheques, bitonal, in_colour
 from common import best_seconds, data_folder, print_machine, print_table, unguarded_template
 from verification import MEASURED
 
@@ -57,6 +60,37 @@ class Baseline:
         return float(likeness.amax(1).mean() + likeness.amax(2).mean())
 
 
+def peak_megabytes(folder, *words, **environment):
+    command, environment = [sys.executable, "-c", MEASURED, *words], os.environ | environment
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    assert done.returncode in (0, 1, 3) or "--batch" in words, done.stderr
+    return int(done.stdout.split()[-1]) * 1024 // 10**6
+
+
+def time_cheques(data, verifier, cases, folder):
+    cheques, rng = Cheques(data), np.random.default_rng(0)
+    pages = [cheques.filled_in(case.probe, design, rng)[0] for design, case in enumerate(cases)]
+    files = {capture.__name__: [capture(page)[0] for page in pages] for capture in (in_colour, bitonal)}
+
+    def decide(files):
+        for case, file in zip(cases, files, strict=True):
+            with contextlib.suppress(sv.QualityError):
+                verifier.verify(case.template, sv.read(file))
+
+    seconds = best_seconds({name: functools.partial(decide, files[name]) for name in files}, rounds=2)
+    print_table(
+        "A cheque, from file to decision", ["", "ms"], [[name, 1e3 * seconds[name] / len(cases)] for name in files]
+    )
+    for number, (case, file) in enumerate(zip(cases, files["in_colour"], strict=True)):
+        (folder / f"{number}.template").write_bytes(case.stored)
+        (folder / f"{number}.jpg").write_bytes(file)
+    for count in (len(cases), 10 * len(cases)):
+        rows = [f"{row % len(cases)}.template,{row % len(cases)}.jpg" for row in range(count)]
+        (folder / "day.csv").write_text("\n".join(["template,sample", *rows]))
+        peak = peak_megabytes(folder, "verify", "--batch", "day.csv", "-j", "1")
+        print(f"A batch of {count} cheques: a peak of {peak} MB")
+
+
 if __name__ == "__main__":
     data, verifier, baseline, cases = data_folder(__doc__), sv.Verifier(), Baseline(), []
     torch.set_num_threads(1)
@@ -86,11 +120,6 @@ if __name__ == "__main__":
         Path(folder, "template").write_bytes(cases[-1].stored)
         Path(folder, "probe").write_bytes(files[-1])
         for run in ("first", "later"):
-            done = subprocess.run(
-                [sys.executable, "-c", MEASURED, "verify", "template", "probe"],
-                cwd=folder,
-                env=os.environ | {"NUMBA_CACHE_DIR": folder},
-                capture_output=True,
-                text=True,
-            )
-            print(f"sigverify verify, {run} run: a peak of {int(done.stdout.split()[-1]) * 1024 // 10**6} MB")
+            peak = peak_megabytes(folder, "verify", "template", "probe", NUMBA_CACHE_DIR=folder)
+            print(f"sigverify verify, {run} run: a peak of {peak} MB")
+        time_cheques(data, verifier, cases, Path(folder))
