@@ -1,5 +1,6 @@
 """Real signatures and real handwriting, put on the five designs of cheques.zip. The segmenter has seen none of them."""
 
+import functools
 import io
 import json
 import zipfile
@@ -84,6 +85,11 @@ class Cheques:
             across, down = rng.uniform(0.2, 0.8), rng.uniform(0.3, 0.7)
             box = put(coverage, x + across * (width - coverage.shape[1]), y + down * height - len(coverage) / 2)
         return (blank * (1 - ink[..., None] * (1 - PENS[rng.integers(len(PENS))]).astype(np.float32))).astype("u1"), box
+
+
+@functools.cache
+def cheques_in(data):
+    return Cheques(data)
 
 
 def in_colour(cheque):

@@ -1,6 +1,5 @@
 """Real signatures on cheques, forms and cards. The segmenter and the `synthetic` bundle have seen no real writer."""
 
-import functools
 import itertools
 import math
 import zipfile
@@ -8,8 +7,8 @@ from collections import defaultdict
 from pathlib import PurePosixPath
 
 import numpy as np
-from cheque_pages import Cheques, bitonal, coverage_of, in_colour, on_a_card, on_a_printed_form
-from common import SCAN_ARCHIVES, data_folder, overlap, print_table, unguarded_template
+from cheque_pages import bitonal, cheques_in, coverage_of, in_colour, on_a_card, on_a_printed_form
+from common import SCAN_ARCHIVES, data_folder, overlap, print_table, unguarded_template, verifier_named
 from scans import spread_out
 
 import sigverify as sv
@@ -25,7 +24,6 @@ WRITERS, PROBES_OF_A_LABEL = 19, 5
 CAPTURES = {"In colour": in_colour, "Bitonal": bitonal}
 WHOLE = 0.8
 """A box that overlaps the true one by this much holds the whole signature, and little else."""
-verifier_named, cheques_in = functools.cache(sv.Verifier), functools.cache(Cheques)
 
 
 def score_of(verifier, template, signatures):

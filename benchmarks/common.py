@@ -1,6 +1,7 @@
 """What the benchmarks share."""
 
 import argparse
+import functools
 import platform
 import time
 from importlib.metadata import version
@@ -33,6 +34,11 @@ def arguments(description, **more):
 
 def data_folder(description):
     return arguments(description).data
+
+
+@functools.cache
+def verifier_named(bundle):
+    return sv.Verifier(bundle)
 
 
 def verifiers_in(folder):

@@ -21,6 +21,7 @@ _LEAST_GAP, _ROW_GAP = 4, 0.12
 """Between two rows: in pixels, and as a share of a row's height."""
 _LEVEL, _LONG = 0.8, 1.5
 """A line of words whose direction is less level than this cosine must have a word that is long in that direction."""
+_SIDEWAYS_ROW = 2.0
 
 
 def grown(mask: Bools, side: int) -> Bools:
@@ -96,6 +97,8 @@ def _are_in_line(patches: list[Floats], direction: Floats, word_gap: float) -> b
     lengths, heights = (ends - starts).T
     if abs(direction[0]) < _LEVEL and not (lengths > _LONG * heights).any():
         return False  # Specimens on a card stand one under another.
+    if (heights > _SIDEWAYS_ROW * lengths).all():
+        return False  # So they do on a card that lies sideways.
     gap, height = starts[:, 0].max() - ends[:, 0].min(), ends[:, 1].max() - starts[:, 1].min()
     return bool(gap < word_gap * np.sqrt(heights.prod()) and height < _IN_LINE * heights.max())
 

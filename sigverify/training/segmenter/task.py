@@ -73,7 +73,8 @@ def segmenter_task(font_folders: list[Path], steps: int = STEPS, seed: int = 0) 
     def loss(network: Segmenter, _: np.random.Generator) -> Tensor:
         return torch.stack([losses(network, example).sum() for example in batches.current]).mean()
 
+    warm_up = min(steps // 4 + 1, 30)
     hyperparameters = Hyperparameters(
-        0.012, warm_up_steps=30, weight_decay=0.01, max_gradient_norm=2, averaged_share=0.02, optimiser=Muon
+        0.012, warm_up, weight_decay=0.01, max_gradient_norm=2, averaged_share=0.02, optimiser=Muon
     )
     return NetworkTask("segmenter", Segmenter, loss, exported, steps, seed, hyperparameters, batches.advance)
