@@ -15,7 +15,8 @@ from sigverify.jobs.workers import Workers
 from sigverify.synthesis import scanning
 
 LABELS = ("genuine", "skilled")
-PROBES_OF_A_LABEL = {"cedar": 12, "bhsig-hindi": 5, "bhsig-bengali": 5, "nfi-scans": 16}
+STRESSED_WRITERS = 19
+PROBES_OF_A_LABEL = {"cedar": 6, "bhsig-hindi": 6, "bhsig-bengali": 6, "nfi-scans": 7, "utsig": 6}
 CEDAR_PAPER = {"genuine": 240, "skilled": 253}
 """The grey level of the paper, which alone tells CEDAR's forgeries from its genuine signatures."""
 
@@ -42,6 +43,9 @@ COPIES = {
     "Rescaled to half": lambda scan, rng: scanning.rescaled(scan, 0.5),
     "Pasted on a form": scanning.on_a_form,
     "Printed and scanned, as simulated": scanning.printed_and_scanned,
+    "Photographed at an angle": scanning.photographed,
+    "Warped": scanning.warped,
+    "Cropped": scanning.cropped,
 }
 
 
@@ -84,8 +88,9 @@ def eer(by_writer):
 
 
 def stress_jobs(catalog, engines):
-    for seed, person in enumerate(catalog.people):
-        if (most := PROBES_OF_A_LABEL.get(person.corpus)) and person.forgeries:
+    forged = ([person for person in corpus.writers if person.forgeries] for corpus in catalog.corpora)
+    for seed, person in enumerate(person for people in forged for person in spread_out(people, STRESSED_WRITERS)):
+        if most := PROBES_OF_A_LABEL.get(person.corpus):
             groups = {
                 "references": person.genuines[:5],
                 "genuine": spread_out(person.genuines[5:], most),
@@ -139,33 +144,47 @@ def pen_against_paper(catalog, recordings, engines):
 
 
 def guarded(job):
-    engine, seed, packed_samples = job
-    *genuines, impostor = map(unpacked, packed_samples)
-    verifier, first, rng = engine.verifier, genuines[0], np.random.default_rng(seed)
-    outcomes = {
-        "Real sets of five refused": is_refused(verifier, genuines),
-        "Sets with a random impostor refused": is_refused(verifier, [*genuines[:4], impostor]),
-    }
-    others = unguarded_template(verifier, genuines[1:])
-    for name, fresh in (("Fresh signatures", first), ("Fresh ones at 150 dpi", scanning.rescaled(first, 0.5))):
-        outcomes[f"{name} taken for copies"] = is_replay(verifier.verify(others, fresh))
-    card = verifier.enroll([first])
-    for name, copy in COPIES.items():
-        result = verifier.verify(card, copy(first, rng))
-        outcomes[f"{name}: caught"] = is_replay(result)
-        outcomes[f"{name}: accepted"] = result.decision == "accept"
+    """For each outcome, whether each try had it."""
+    engine, seed, groups = job
+    samples, verifier, rng = loaded(groups), engine.verifier, np.random.default_rng(seed)
+    references, outcomes = samples["references"], defaultdict(list)
+    outcomes["Real sets of three refused"].append(is_refused(verifier, references[:3]))
+    outcomes["Real sets of five refused"].append(is_refused(verifier, references))
+    outcomes["Sets with a random impostor refused"].append(is_refused(verifier, references[:4] + samples["impostor"]))
+    template = unguarded_template(verifier, references)
+    probes = [("Fresh signatures", fresh) for fresh in samples["fresh"]]
+    probes.append(("Fresh at 150 dpi", scanning.rescaled(samples["fresh"][0], 0.5)))
+    probes += [(name, copy(references[seed % 5], rng)) for name, copy in COPIES.items()]
+    for name, probe in probes:
+        try:
+            result = verifier.verify(template, probe)
+        except sv.QualityError:
+            continue
+        outcomes[f"{name}: replay"].append(is_replay(result))
+        outcomes[f"{name}: possible copy"].append(any(reason.code == "possible_copy" for reason in result.reasons))
+        outcomes[f"{name}: accepted"].append(result.decision == "accept")
     return outcomes
 
 
 def guards(catalog, engines):
     def job_for(seed, person):
-        entries = [*person.genuines[:5], *catalog.random_impostors(person, 1)]
-        return engines[person.fold], seed, list(map(catalog.stored, entries))
+        groups = {
+            "references": person.genuines[:5],
+            "fresh": spread_out(person.genuines[5:], 5),
+            "impostor": catalog.random_impostors(person, 1),
+        }
+        return engines[person.fold], seed, stored(catalog, groups)
 
-    people = [person for person in catalog.people if person.corpus in PROBES_OF_A_LABEL]
-    results = list(Workers().map(guarded, (job_for(seed, person) for seed, person in enumerate(people))))
-    rows = [[name, 100 * np.mean([outcomes[name] for outcomes in results])] for name in results[0]]
-    print_table(f"Guards, for {len(results)} writers", ["", "%"], rows)
+    people = [person for person in catalog.people if person.corpus in PROBES_OF_A_LABEL and len(person.genuines) > 5]
+    tries = defaultdict(lambda: defaultdict(list))
+    jobs = (job_for(seed, person) for seed, person in enumerate(people))
+    for person, outcomes in zip(people, Workers().map(guarded, jobs), strict=True):
+        for name, happened in outcomes.items():
+            tries[name]["All"] += happened
+            tries[name][person.corpus] += happened
+    columns = ["All", *PROBES_OF_A_LABEL]
+    rows = [[name, *(100 * np.mean(row[column]) for column in columns), len(row["All"])] for name, row in tries.items()]
+    print_table(f"Guards, for {len(people)} writers, in %", ["", *columns, "Tries"], rows)
 
 
 if __name__ == "__main__":

@@ -98,11 +98,12 @@ def template(verifier, writer):
 
 @pytest.fixture(scope="session")
 def real_scan(shared):
-    """The bytes of a file in one of the scanned corpora, by the end of its name."""
-    names = ("cedar", "bhsig260", "sigcomp2009-offline", "tobacco800-sample")
+    """The bytes of a file in one of the scanned corpora, by its name or its whole path."""
+    names = ("cedar", "bhsig260", "sigcomp2009-offline", "tobacco800-sample", "utsig")
     with contextlib.ExitStack() as stack:
         archives = [stack.enter_context(zipfile.ZipFile(shared / "data" / f"{name}.zip")) for name in names]
-        places = {Path(name).name: (archive, name) for archive in archives for name in archive.namelist()}
+        files = [(archive, name) for archive in archives for name in archive.namelist()]
+        places = {key: (archive, name) for archive, name in files for key in (name, Path(name).name)}
         yield lambda name: places[name][0].read(places[name][1])
 
 

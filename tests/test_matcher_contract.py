@@ -90,7 +90,7 @@ def words_input(setting):
 
 INPUTS = {
     "online": list(map(pen_input, CHANNEL_SETS)),
-    "offline": [Input("scan", scan, ink_of, shifted, lambda ink: ink.frame.picture)],
+    "offline": [Input("scan", scan, ink_of, shifted, lambda ink: ink.tones)],
     "handwriting": [
         words_input("pen"),
         words_input("untimed"),

@@ -1,7 +1,9 @@
 """Fitting scanned signatures, and recordings against scans where the same people gave both."""
 
+import contextlib
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -16,17 +18,21 @@ from sigverify.calibration.design import Design
 from sigverify.calibration.fusion import FusionMethod
 from sigverify.calibration.online import OnlineDesign
 from sigverify.calibration.trials import GENUINE, RANDOM, SKILLED
-from sigverify.core.errors import EvaluationError
+from sigverify.core.errors import EvaluationError, QualityError
+from sigverify.core.scan import Cutout, Scan
 from sigverify.offline.modality import cnn_state
 from sigverify.offline.preprocessing import Ink
-from sigverify.offline.reference_quality import Guards
+from sigverify.offline.reference_quality import Guards, mean_turning
 from sigverify.pipeline.modality import Features, Match
 from sigverify.pipeline.registry import MatcherSource
 from sigverify.pipeline.schema import Calibration
+from sigverify.synthesis.scanning import with_other_tools
 
 _REFERENCE_COUNTS = (1, 1, 1, 2, 2, 3, 3, 5, 5, 10)
 _MOST_GENUINES, _MOST_FORGERIES = 12, 20
 _SHARE_OF_SETS_ENROLLED = 0.995
+_PLAIN_TURNING = 130.0
+"""In radians. A signature that turns less is simple."""
 
 
 def _spread_out(samples: Sequence[Stored], most: int) -> list[Stored]:
@@ -41,13 +47,25 @@ def _by_act(job: Job, samples: Sequence[Stored]) -> list[tuple[str, Features]]:
     return [(PurePosixPath(name).stem.lower(), features) for name, features in usable if features]
 
 
+def _in_other_pens(job: Job, scans: Sequence[tuple[str, Features]]) -> dict[Features, Features]:
+    """Every second one. A corpus's writers each keep to one pen and scanner, which must not pass for a match."""
+    rng, varied = job.subject.random("other pens"), {}
+    for _, ink in scans[::2]:
+        with contextlib.suppress(QualityError):
+            scan = with_other_tools(cast(Scan, ink.sample), rng)
+            varied[ink] = job.pipeline.preprocess(Cutout(scan.pixels))
+    return varied
+
+
 def fit_guards(rows: pd.DataFrame) -> Guards:
     sets = labelled(rows, GENUINE).drop_duplicates(["writer", "draw"])
     if (sets := sets[sets["amount"].isin([3, 5])]).empty:
         raise EvaluationError("too_little_data", "Calibrating for scans needs writers with four genuine signatures.")
     usual_spread = sets["spread"].median()
     longest_link = max(sets["longest_link"].quantile(_SHARE_OF_SETS_ENROLLED), 1.2 * usual_spread)
-    return Guards(usual_spread=round(usual_spread, 4), longest_link=round(longest_link, 4))
+    return Guards(
+        usual_spread=round(usual_spread, 4), longest_link=round(longest_link, 4), plain_turning=_PLAIN_TURNING
+    )
 
 
 class OfflineDesign(Design):
@@ -58,7 +76,7 @@ class OfflineDesign(Design):
         balanced_by=("corpus", "writer"),
         fitted_on={"pen_against_scan": ("scan", "pen_against_scan")},
     )
-    method = Method(rescales=False, worst_group="holds")
+    method = Method(rescales=False, worst_group="holds", fits_tail=True)
     needs = "Calibrating for scans needs about 300 skilled forgeries."
     random_impostors = 3
 
@@ -75,6 +93,7 @@ class OfflineDesign(Design):
             SKILLED: _by_act(job, _spread_out(writer.forgeries, _MOST_FORGERIES)),
             RANDOM: _by_act(job, [stored for (stored,) in job.impostors if stored.entry.is_scan]),
         }
+        varied = _in_other_pens(job, scans) | _in_other_pens(job, impostors[SKILLED])
         # Recordings are references only if the names tell which scans show the same act, and so must be left out.
         for pool in (scans, recordings) if dict(scans).keys() & dict(recordings).keys() else (scans,):
             for count in (count for count in _REFERENCE_COUNTS if count <= len(pool)):
@@ -89,19 +108,25 @@ class OfflineDesign(Design):
                     for label, samples in ({GENUINE: genuine} | impostors).items()
                     for place, (_, features) in enumerate(samples)
                 ]
+                probes += [
+                    probe._replace(features=varied[probe.features], as_recorded=False)
+                    for probe in probes
+                    if probe.features in varied
+                ]
                 yield Draw(number, [features for _, features in chosen], probes)
 
     def further_columns(self, match: Match[Ink]) -> dict[str, float]:
         references = match.pairing.references
         return {
             "spread": references.consistency.spread,
-            "complexity": references.consistency.complexity,
+            "turning": mean_turning(references.features),
             "longest_link": float(minimum_spanning_tree(cnn_state(references).distances).max()),
         }
 
     def prepared(self, rows: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, JsonValue]]:
         guards = fit_guards(rows)
-        consistencies = map(guards.consistency, rows["amount"], rows["spread"], rows["complexity"])
+        complexities = (rows["turning"] / _PLAIN_TURNING).clip(upper=1)
+        consistencies = map(guards.consistency, rows["amount"], rows["spread"], complexities)
         offsets = [consistency.threshold_offset for consistency in consistencies]
         return rows.assign(threshold_offset=offsets, group=rows["corpus"]), guards.model_dump()
 

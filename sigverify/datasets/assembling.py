@@ -82,8 +82,8 @@ def _without_repeated_content(samples: list[ParsedSample], problems: list[Proble
         for copy in copies:
             message = f"It holds the same {'image' if copy.is_scan else 'recording'} as {first.name}. {outcome}"
             count = 2 if not agreed and copy is copies[0] else 1  # The first sample is lost too.
-            # BHSig260 is distributed with a thousand copies, which must not stop a strict run.
-            harmless = agreed and not copy.listing.from_user and copy.is_scan
+            # BHSig260 comes with a thousand copies, and UTSig with one under two writers. They must not stop a run.
+            harmless = not copy.listing.from_user and copy.is_scan
             problems.append(Problem(kind="duplicate", name=copy.name, message=message, count=count, harmless=harmless))
     return [sample for sample in samples if id(sample) in kept]
 

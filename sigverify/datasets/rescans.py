@@ -13,9 +13,9 @@ from sigverify.jobs.workers import Workers
 
 with needing_extra("A corpus of scans", "scan"):
     from sigverify.offline.preprocessing import ink_of
-    from sigverify.offline.replay import sketch_of, upright_residuals
+    from sigverify.offline.replay import best_fits, sketch_of
 
-_COPY_THRESHOLD = 1.15  # Well under the replay guard's floor, so that the guard's own mistakes are still counted.
+_COPY_THRESHOLD = 0.8  # Under the replay guard's 1, so that the guard's own mistakes are still counted.
 
 
 def _originals(stored: list[bytes]) -> dict[int, int]:
@@ -24,9 +24,9 @@ def _originals(stored: list[bytes]) -> dict[int, int]:
     for position, data in enumerate(stored):
         with contextlib.suppress(QualityError):
             ink = ink_of(unpacked(data))
-            distances = upright_residuals(ink, b"".join(sketches.values()))
-            if (distances < _COPY_THRESHOLD).any():
-                originals[position] = list(sketches)[distances.argmin()]
+            fit = min(best_fits(ink, b"".join(sketches.values())), key=lambda fit: fit.stiff, default=None)
+            if fit and fit.stiff < _COPY_THRESHOLD:
+                originals[position] = list(sketches)[fit.sketch]
             else:
                 sketches[position] = sketch_of(ink)
     return originals

@@ -8,7 +8,11 @@ from typing import Any
 from sigverify.formats.sheets import inert
 
 COLUMNS = ("line", "template", "sample", "decision", "score", "reasons", "condition", "bundle_id", "error", "message")
-_PLACE_COLUMNS = ("page", "box")
+_PLACE_COLUMNS = ("page", "box", "copy_of_line")
+
+
+def is_replay(result: dict[str, Any]) -> bool:
+    return any(reason["code"] == "replay" for reason in result.get("reasons", ()))
 
 
 def _safe(cells: Sequence[object]) -> list[object]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sigverify.core.errors import SigverifyError
+from sigverify.documents.batch_results import is_replay
 from sigverify.documents.batch_rows import Job, Settings, check_of, in_jobs, opened_rows, rows_in
 from sigverify.documents.html_pages import page_from, sample_url
 from sigverify.jobs.workers import Workers
@@ -21,8 +22,7 @@ class Pictures(NamedTuple):
 
 
 def outcome_of(result: dict[str, Any]) -> str:
-    is_replay = any(reason["code"] == "replay" for reason in result.get("reasons", ()))
-    return "replay" if is_replay else str(result["decision"])
+    return "replay" if is_replay(result) else str(result["decision"])
 
 
 def most_suspect_first(results: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -7,10 +7,11 @@ import numpy as np
 
 from sigverify.core.arrays import Floats, Floats32, Ints, Pixels, unit
 from sigverify.core.network import Network
-from sigverify.handwriting.pages import Contours, contours_of
+from sigverify.handwriting.pages import contours_of
+from sigverify.offline.contours import ANGLES, Contours, angle_bins, counts_by_part, hinge
 
 PATCH, DEPTH, BITMAP = 16, 64, 20
-_LEGS, _DIRECTION_LEG, _ANGLES = (3, 5, 10, 20), 5, 24
+HINGE_LEGS, _DIRECTION_LEG = (3, 5, 10, 20), 5
 _COARSER = 2
 _POINTS_TO_A_PATCH, _MOST_PATCHES, _AT_ONCE = 4, 20_000, 500
 _LEAST_FRAGLET, _ONE_LINE = 30, 1.5
@@ -35,26 +36,8 @@ class Counted(NamedTuple):
     patch_parts: Ints
 
 
-def _angle_bins(contours: Contours, leg: int) -> Ints:
-    angles = np.angle(contours.points[contours.moved(leg)] - contours.points)
-    return np.asarray(np.rint(angles * (_ANGLES / 2 / np.pi)).astype(np.int64) % _ANGLES)
-
-
-def _counts(bins: Ints, size: int, part: Ints, parts: int) -> Floats:
-    return np.bincount(part * size + bins, minlength=parts * size).reshape(parts, size).astype(np.float64)
-
-
 def directions(contours: Contours, part: Ints, parts: int) -> Floats:
-    return _counts(_angle_bins(contours, _DIRECTION_LEG) % (_ANGLES // 2), _ANGLES // 2, part, parts)
-
-
-def hinge(contours: Contours, part: Ints, parts: int) -> Floats:
-    """The whole table of both legs' angles, which also tells which side is ink, for each length of leg."""
-    tables = []
-    for leg in _LEGS:
-        onward = _angle_bins(contours, leg)
-        tables.append(_counts(onward[contours.moved(-leg)] * _ANGLES + onward, _ANGLES**2, part, parts))
-    return np.hstack(tables)
+    return counts_by_part(angle_bins(contours, _DIRECTION_LEG) % (ANGLES // 2), ANGLES // 2, part, parts)
 
 
 def cut_apart(mask: Pixels, contours: Contours) -> Pixels:
@@ -101,7 +84,7 @@ def counted(mask: Pixels, parts: int = 1) -> Counted:
     sampled = slice(None, None, max(_POINTS_TO_A_PATCH, len(part) // _MOST_PATCHES))
     return Counted(
         directions(contours, part, parts),
-        hinge(contours, part, parts),
+        hinge(contours, part, parts, HINGE_LEGS),
         bitmaps,
         np.searchsorted(edges, middles.real),
         patches_at(mask, contours.points[sampled]),

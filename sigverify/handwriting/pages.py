@@ -15,6 +15,7 @@ from sigverify.core.scan import Scan
 from sigverify.handwriting.pen_paths import Path, travelled
 from sigverify.handwriting.ruling import without_ruling
 from sigverify.handwriting.shear import shear_of
+from sigverify.offline.contours import Contours, edges_of
 from sigverify.offline.paper import darkness_of, ink_mask, quantiles, resized, square
 
 GAP = 15
@@ -26,21 +27,7 @@ _LONGEST_SIDE, _MOST_PIXELS = 4200, 40_000_000
 _FAINTEST = 0.35
 _MOST_INK = 0.4
 _MARGIN = 8
-_SHORTEST_CONTOUR = 13
 _DRAWN_HEIGHT, _DRAWN_WIDTH, _DRAWN_LINE = 28, 5, 70
-
-
-class Contours(NamedTuple):
-    """The edges of all the ink, as one row of points."""
-
-    points: Any
-    """x + iy, smoothed."""
-    starts: Ints
-    lengths: Ints
-
-    def moved(self, steps: int) -> Ints:
-        """For each point, which lies that many steps further along its own contour."""
-        return np.asarray(self.starts + (np.arange(len(self.starts)) - self.starts + steps) % self.lengths, np.int64)
 
 
 class Page(NamedTuple):
@@ -61,12 +48,9 @@ def too_little() -> QualityError:
 
 
 def contours_of(mask: Pixels) -> Contours:
-    outlines = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
-    if not (kept := [outline[:, 0] for outline in outlines if len(outline) >= _SHORTEST_CONTOUR]):
+    if not len((contours := edges_of(mask)).points):
         raise too_little()
-    lengths, (x, y) = np.array(list(map(len, kept))), np.concatenate(kept).T.astype(np.float32)
-    rough = Contours(x + 1j * y, np.repeat(lengths.cumsum() - lengths, lengths), np.repeat(lengths, lengths))
-    return rough._replace(points=(rough.points[rough.moved(-1)] + rough.points + rough.points[rough.moved(1)]) / 3)
+    return contours
 
 
 def _gaps_across(mask: Any) -> Ints:

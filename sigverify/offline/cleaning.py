@@ -109,7 +109,7 @@ def cut_out(page: Page, strokes: Bools) -> Cleaned:
     if page.is_bare or clutter.sum() < _CLUTTERED * strokes.sum():
         ink = _on_bare_paper(part, strokes)
     else:
-        planes = part, strokes, page.segmentation.pen[around]
+        planes: tuple[Any, ...] = part, strokes, page.segmentation.pen[around]
         part, strokes, pen = (np.rot90(plane, page.quarters).copy() for plane in planes)
         ink = np.rot90(_from_close_up(_without_rules(part), strokes, pen), -page.quarters)
     if not ink.any():

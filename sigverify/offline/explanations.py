@@ -6,8 +6,9 @@ import numpy as np
 from sigverify.core.arrays import Bools, Floats32
 from sigverify.core.differences import MarkedInk
 from sigverify.core.result import Reason
+from sigverify.offline.cells import CellGrid, Pair
 from sigverify.offline.framing import HEIGHT, WIDTH
-from sigverify.offline.matchers.cnn import CellGrid, Pair, State
+from sigverify.offline.matchers.cnn import State
 from sigverify.offline.preprocessing import Ink
 
 _DIFFERS = 1.6

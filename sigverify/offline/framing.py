@@ -1,4 +1,4 @@
-"""The picture that the network sees: level, stretched to one size, and drawn as if with one pen."""
+"""The picture that the network sees: level, stretched to one size, and with the pen's width and tone evened out."""
 
 from typing import Any, NamedTuple
 
@@ -16,7 +16,6 @@ _FINER = 2
 
 
 class Framed(NamedTuple):
-    picture: Pixels
     points: Floats
     """Rows of (x, y) along the middle of the strokes, in the mask's pixels."""
     to_frame: Floats
@@ -64,8 +63,12 @@ def frame_for(points: Floats) -> tuple[Floats, float]:
 def framed(mask: Pixels) -> Framed:
     points = np.column_stack(np.divmod(np.flatnonzero(skeleton_of(mask).view(bool)), mask.shape[1])[::-1]).astype(float)
     _check_signature(points, cv2.countNonZero(mask))
-    to_frame, aspect = frame_for(points)
-    # Once blurred, a wider stroke is mostly a darker one, so dividing by the width takes the pen away.
-    stroke_width = np.sqrt(np.linalg.det(to_frame[:, :2])) * cv2.countNonZero(mask) / len(points)
-    picture = cv2.GaussianBlur(_warped(mask, to_frame), (0, 0), 0.6) * np.float32(1.3 / stroke_width)
-    return Framed(cv2.convertScaleAbs(picture, alpha=255), points, to_frame, aspect)
+    return Framed(points, *frame_for(points))
+
+
+def picture_of(ink: Pixels, frame: Framed) -> Pixels:
+    """`ink` is a mask, or the darkness on one."""
+    # Once blurred, a wider stroke is mostly a darker one, so dividing by the ink in a stroke takes the pen away.
+    ink_in_stroke = np.sqrt(np.linalg.det(frame.to_frame[:, :2])) * cv2.sumElems(ink)[0] / len(frame.points)
+    picture = cv2.GaussianBlur(_warped(ink, frame.to_frame), (0, 0), 0.6) * np.float32(1.3 / ink_in_stroke)
+    return np.asarray(cv2.convertScaleAbs(picture, alpha=255), np.uint8)

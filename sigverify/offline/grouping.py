@@ -21,8 +21,8 @@ from sigverify.offline.patches import (
 )
 from sigverify.offline.segmenting import CELL, DARK, PEN, Segmentation, segmented
 
-_PAGE_SIDES, _REDUCTION = (384, 896), 0.75
-_LARGE_WRITING, _USUAL_WRITING = 60, 40
+_PAGE_SIDES, _REDUCTION, _CLOSER = (384, 896), 0.75, 1.6
+_LARGE_WRITING, _USUAL_WRITING, _SMALL_LINE = 60, 40, 100
 """Heights, in the segmentation's pixels."""
 _WRITTEN, _CORE, _SIGNED = 0.3, 0.2, 0.35
 """The least chances that count, for the segmentation's `pen`, `core` and `signed`."""
@@ -132,7 +132,7 @@ def _candidates(segmentation: Segmentation, ink: Bools, chances: Any, word_gap: 
         if strokes.sum() >= _LEAST_INK:
             strokes = without_strays(strokes, _STRAY_GAP)
             # A pattern can have a core too, but the segmenter is never sure that it is a pen's.
-            sureness = min(np.quantile(segmentation.pen[strokes], 0.75) / _SURE, 1) ** 2
+            sureness = min(float(np.quantile(segmentation.pen[strokes], 0.75)) / _SURE, 1) ** 2
             candidates.append(Candidate(float(scores[label] * chances[strokes].mean() * sureness), strokes))
     return [candidate for candidate in _joined(candidates, word_gap) if candidate.score >= _LEAST_SCORE]
 
@@ -183,9 +183,18 @@ def _height_of_writing(written: Bools) -> float:
     return float(np.median(np.repeat(stats[:, 2:4].min(axis=1), stats[:, 4].astype(int)))) if len(stats) else 0
 
 
+def _is_one_small_line(page: Page) -> bool:
+    rows = np.nonzero(page.segmentation.darkness > DARK)[0]
+    return len(rows) >= _LEAST_INK and np.ptp(np.quantile(rows, [0.01, 0.99])) < _SMALL_LINE
+
+
 def _as_it_lies(picture: Pixels) -> Page:
     side = max(picture.shape[:2])
     page = _page_at(picture, float(np.clip(_REDUCTION * side, *_PAGE_SIDES)) / side)
+    if not page.is_bare and _is_one_small_line(page):
+        # Small, neat writing looks like print, until it is seen from closer.
+        closer = _page_at(picture, _CLOSER * page.scale)
+        page = closer if closer.is_bare else page
     if page.is_bare or (height := _height_of_writing(page.written)) < _LARGE_WRITING:
         return page
     # The segmenter cannot see the whole of so large a signature, so it looks again from farther away.

@@ -1,6 +1,6 @@
 """Signatures compared as pictures: a scan against scans, or either side a recording that is drawn."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import cast
 
 from sigverify.core.differences import Differences
@@ -9,8 +9,9 @@ from sigverify.core.result import Condition, Reason
 from sigverify.core.sample import Sample
 from sigverify.core.scan import Cutout, Scan
 from sigverify.offline import explanations, orientation, replay
+from sigverify.offline.cells import Pair, embedding_of
 from sigverify.offline.locating import as_one, likely_on
-from sigverify.offline.matchers.cnn import CnnMatcher, Pair, State, embedding_of
+from sigverify.offline.matchers.cnn import CnnMatcher, State
 from sigverify.offline.preprocessing import Ink, ink_of
 from sigverify.offline.reference_quality import Guards, OfflineQuality
 from sigverify.offline.segmenting import segmenter
@@ -59,6 +60,9 @@ class OfflineModality(Modality[Ink]):
         if not _needs_cleaning(sample):
             return [Specimen(sample)]
         return [Specimen(located.crop, located.box) for located in likely_on(cast(Scan, sample))]
+
+    def may_be_copy(self, features: Ink, sketches: Iterable[bytes]) -> bool:
+        return replay.may_be_copy(features, sketches)
 
     def is_outdated(self, reference: Reference) -> bool:
         return _needs_cleaning(reference.sample)

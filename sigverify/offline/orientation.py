@@ -1,7 +1,7 @@
 """A picture's strokes in each of four orientations, and a quick look at which would fit the references."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -10,44 +10,42 @@ from sigverify.core.arrays import Floats, Floats32
 from sigverify.offline.framing import HEIGHT, WIDTH, frame_for
 from sigverify.offline.preprocessing import Ink
 
-FINER = 2
+_FINER = 2
 _COST_OF_ASPECT = 0.25
 _BENEFIT_OF_THE_DOUBT = 0.1
 
 
 class View(NamedTuple):
     gaps: Floats32
-    """How far each pixel of a frame that is `FINER` times as large lies from the middle of a stroke."""
+    """How far each pixel of a frame that is `_FINER` times as large lies from the middle of a stroke."""
     aspect: float
-    pixel_size: float
-    """Of the image's own pixels, in those."""
 
 
-def _view_of(points: Floats, enlargement: float) -> View:
+def _view_of(points: Floats) -> View:
     to_frame, aspect = frame_for(points)
-    columns, rows = np.rint(FINER * (points @ to_frame[:, :2].T + to_frame[:, 2])).astype(int).T
-    inside = (columns >= 0) & (columns < FINER * WIDTH) & (rows >= 0) & (rows < FINER * HEIGHT)
-    paper = np.ones((FINER * HEIGHT, FINER * WIDTH), np.uint8)
+    columns, rows = np.rint(_FINER * (points @ to_frame[:, :2].T + to_frame[:, 2])).astype(int).T
+    inside = (columns >= 0) & (columns < _FINER * WIDTH) & (rows >= 0) & (rows < _FINER * HEIGHT)
+    paper = np.ones((_FINER * HEIGHT, _FINER * WIDTH), np.uint8)
     paper[rows[inside], columns[inside]] = 0
     gaps = np.asarray(cv2.distanceTransform(paper, cv2.DIST_L2, 3), np.float32)
-    return View(gaps, aspect, float(FINER * enlargement * np.sqrt(np.linalg.det(to_frame[:, :2]))))
+    return View(gaps, aspect)
 
 
-def views_of(ink: Ink) -> list[View]:
+def _views_of(ink: Ink) -> list[View]:
     """By the number of clockwise quarter turns."""
-    if "views" not in ink.workspace:
-        upright = ink.frame.points
-        views = [_view_of(points, ink.enlargement) for points in (upright, upright[:, ::-1] * [-1, 1])]
-        ink.workspace["views"] = views + [view._replace(gaps=view.gaps[::-1, ::-1].copy()) for view in views]
-    return cast(list[View], ink.workspace["views"])
+    upright = ink.frame.points
+    views = [_view_of(points) for points in (upright, upright[:, ::-1] * [-1, 1])]
+    return views + [view._replace(gaps=view.gaps[::-1, ::-1]) for view in views]
 
 
 def turns_to_try(ink: Ink, points: Floats, aspects: Sequence[float]) -> list[int]:
-    """`points` lie on the references' strokes, in the pixels of a view, and `aspects` are the references'."""
-    columns, rows = np.rint(points.reshape(-1, 2)).astype(int).clip(0, [FINER * WIDTH - 1, FINER * HEIGHT - 1]).T
+    """`points` lie on the references' strokes, in the pixels of a frame, and `aspects` are the references'."""
+    columns, rows = (
+        np.rint(_FINER * points.reshape(-1, 2)).astype(int).clip(0, [_FINER * WIDTH - 1, _FINER * HEIGHT - 1]).T
+    )
     costs = [
         np.log(view.gaps[rows, columns].mean() + 1e-3) + _COST_OF_ASPECT * abs(view.aspect - np.mean(aspects))
-        for view in views_of(ink)
+        for view in _views_of(ink)
     ]
     limit = min(min(costs) + _BENEFIT_OF_THE_DOUBT, costs[0])
     return [quarters for quarters in (1, 2, 3) if costs[quarters] <= limit]

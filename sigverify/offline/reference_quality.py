@@ -1,5 +1,6 @@
 """How well a set of scanned signatures agree, and how intricate they are."""
 
+import math
 from collections.abc import Sequence
 from typing import cast
 
@@ -16,6 +17,11 @@ from sigverify.pipeline.schema import Strict
 _PLAIN_LENGTH = 9.0
 """The length of stroke, in standard deviations of the ink, below which a signature is simple. A line has 3.5."""
 _LARGEST_OFFSET = 0.5
+_COST_OF_PLAINNESS, _PLAINEST = 1.5, 0.25
+
+
+def mean_turning(references: Sequence[Ink]) -> float:
+    return float(np.exp(np.log1p([ink.turning for ink in references]).mean()))
 
 
 class Guards(Strict):
@@ -24,11 +30,24 @@ class Guards(Strict):
     usual_spread: PositiveFloat = 0.3
     longest_link: PositiveFloat = 0.6
     """Enrolment refuses a sample that is farther than this from all the rest."""
+    plain_turning: PositiveFloat | None = None
+    """A signature that turns less than this is simple. A bundle that states none goes by the strokes' length."""
+
+    def complexity(self, references: Sequence[Ink]) -> float:
+        if self.plain_turning:
+            return min(mean_turning(references) / self.plain_turning, 1.0)
+        lengths = [len(ink.frame.points) / ink.frame.size for ink in references]
+        return float(np.minimum(np.divide(lengths, _PLAIN_LENGTH), 1).mean())
 
     def consistency(self, count: int, spread: float, complexity: float) -> Consistency:
         spread = spread if count > 1 else self.usual_spread
         steadiness = steadiness_of(spread, self.usual_spread, self.longest_link)
-        return Consistency(spread, steadiness, complexity, _LARGEST_OFFSET * (1 - steadiness * complexity))
+        if self.plain_turning:
+            # A few sweeping strokes match a forger's as closely as the writer's own.
+            offset = _LARGEST_OFFSET * (1 - steadiness) - _COST_OF_PLAINNESS * math.log(max(complexity, _PLAINEST))
+        else:
+            offset = _LARGEST_OFFSET * (1 - steadiness * complexity)
+        return Consistency(spread, steadiness, complexity, offset)
 
 
 class OfflineQuality:
@@ -47,12 +66,8 @@ class OfflineQuality:
         return outside_largest_group(distances, min(longest_link, self._guards.longest_link))
 
     def consistency(self, references: Sequence[Ink], states: list[object], cache: bytes | None) -> Consistency:
-        if cache:
-            complexity = cache[0] / 255
-        else:
-            lengths = [min(len(ink.frame.points) / ink.frame.size / _PLAIN_LENGTH, 1.0) for ink in references]
-            complexity = round(255 * float(np.mean(lengths))) / 255  # As the cache holds it.
-        return self._guards.consistency(len(references), cast(State, states[0]).spreads[0], complexity)
+        level = cache[0] if cache else round(255 * self._guards.complexity(references))
+        return self._guards.consistency(len(references), cast(State, states[0]).spreads.local, level / 255)
 
     def cache_of(self, consistency: Consistency) -> bytes:
         return bytes([round(255 * consistency.complexity)])

@@ -1,101 +1,122 @@
 """Telling a copy of a known signature from a fresh one.
 
-A hand never repeats a path exactly. An image is a copy if, after an affine map, the points of a known sketch lie on
-the middle of its strokes.
+A hand never repeats a path exactly. An image is a copy if, after a smooth warp, the points of a known sketch lie on
+the middle of its strokes. A few plain strokes can be warped onto any like them, so those must fit more exactly.
 """
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
+import cv2
 import numpy as np
+from scipy.spatial.distance import pdist
 
-from sigverify.core.arrays import Floats, Floats32
+from sigverify.core.arrays import Floats
 from sigverify.core.reference import SCAN_SKETCH_MARK, SKETCH_POINTS, joined_sketches
-from sigverify.dtw.compiling import kernel
-from sigverify.offline.framing import Framed
-from sigverify.offline.orientation import FINER, views_of
+from sigverify.offline.fitting import QUADRATIC, bend, fit_roughly, strokes_through, terms_at
+from sigverify.offline.framing import HEIGHT, WIDTH, frame_for
 from sigverify.offline.preprocessing import Ink
 
-_FLOOR = 1.6  # In pixels of the finer frame. Fresh signatures lie about 3 apart, and copies under 1.
-_FLOOR_IF_COARSE, _COARSE_PIXELS = 1.8, (1.3, 1.9)  # Where an image's own pixels are this large, a copy strays more.
 _SKETCH_UNIT = 16
-_FARTHEST = 6.0
-_MOST_STRETCH_IF_TURNED = 0.15  # Otherwise any sketch could be squeezed onto one long stroke that now stands upright.
-_ROUNDS, _ROUNDS_OF_GRACE = 14, 5
+_MIDDLE = np.array([WIDTH - 1, HEIGHT - 1]) / 2
+_CUT_SHARES = np.array([0.06, 0.14])
+"""A cropped copy lies elsewhere in its frame, so fits also start from a sketch that lacks such a share on one side."""
+_QUARTER_TURN = np.array([[0, 1], [-1, 0]])
+_FINALISTS = 3
+_STIFF_REACHES, _SUPPLE_REACHES = np.array([2, 1.5, 1]), np.array([8, 6, 5, 4, 3, 2, 1.5, 1, 1])
+_USUAL_SIZE, _FARTHEST, _LEAST_INSIDE = 120, 4, 0.7
+_NEIGHBOURS, _LEAST_SCALE, _MOST_CRUSHED = 0.3, 0.55, 0.05
+_TURNINGS = (30, 50, 72, 100, 150)
+_STIFF_FLOORS = (0.45, 0.68, 0.88, 0.95, 1.05)
+_SUPPLE_FLOORS = (0.27, 0.33, 0.56, 0.64, 0.75)
+"""In pixels, for a signature of each turning. Fresh signatures stay about 1.6 from a warped sketch, and copies 0.4."""
+_DOUBTFUL = 1.25
+"""Times the floor. Most of what fits this well is copied, but a very steady hand can do it too."""
 
 
-def _in_frame(frame: Framed) -> Floats:
-    return np.asarray(frame.points @ frame.to_frame[:, :2].T + frame.to_frame[:, 2])
+class Fit(NamedTuple):
+    sketch: int
+    """Its position among those given."""
+    stiff: float
+    """The points' mean distance from the strokes, after a warp such as a camera makes. Under 1 it is a copy."""
+    supple: float
+    """The same after local bends too."""
 
 
 def sketch_of(ink: Ink) -> bytes:
-    chosen = _in_frame(ink.frame)[np.linspace(0, len(ink.frame.points), 2 * SKETCH_POINTS - 1).astype(int)[1::2]]
-    return SCAN_SKETCH_MARK + bytes(np.rint(chosen * _SKETCH_UNIT).clip(-32767, 32767).astype("<i2").tobytes())
-
-
-@kernel
-def _solved(system: Floats) -> None:
-    """Gauss-Jordan elimination, in place. The last column becomes the solution."""
-    for pivot in range(6):
-        for column in range(6, pivot - 1, -1):
-            system[pivot, column] /= system[pivot, pivot]
-        for row in range(6):
-            if row != pivot:
-                for column in range(6, pivot - 1, -1):
-                    system[row, column] -= system[row, pivot] * system[pivot, column]
-
-
-@kernel
-def _residuals(gaps: Floats32, sketches: Floats, most_stretch: float) -> Floats:
-    """For each sketch, its points' mean gap to the ink after a robust fit."""
-    height, width = gaps.shape
-    mean_gaps, slope = np.empty(len(sketches)), np.empty(7)
-    for index in range(len(sketches)):
-        fit, mean_gaps[index] = np.zeros(6), _FARTHEST
-        for turn in range(_ROUNDS):
-            system, total, counted = np.zeros((6, 7)), 0.0, 0
-            for point in sketches[index]:
-                u, v = 2 * point[0] / width - 1, 2 * point[1] / height - 1
-                x, y = point[0] + fit[0] + fit[1] * u + fit[2] * v, point[1] + fit[3] + fit[4] * u + fit[5] * v
-                if not (1 <= x < width - 2 and 1 <= y < height - 2):
-                    continue
-                row, column = int(y + 0.5), int(x + 0.5)
-                gap = gaps[row, column]
-                total, counted = total + min(gap, _FARTHEST), counted + 1
-                across = (gaps[row, column + 1] - gaps[row, column - 1]) / 2
-                down = (gaps[row + 1, column] - gaps[row - 1, column]) / 2
-                slope[0], slope[1], slope[2] = across, across * u, across * v
-                slope[3], slope[4], slope[5], slope[6] = down, down * u, down * v, -gap
-                weight = 1 / (1 + (gap / _FARTHEST) ** 2)
-                for i in range(6):
-                    for j in range(7):
-                        system[i, j] += weight * slope[i] * slope[j]
-            if 2 * counted < len(sketches[index]) or abs(fit[1]) / width + abs(fit[5]) / height > most_stretch / 2:
-                break
-            mean_gaps[index] = min(mean_gaps[index], total / counted)
-            if turn >= _ROUNDS_OF_GRACE and mean_gaps[index] > 2 * _FLOOR:
-                break
-            for i in range(6):
-                system[i, i] += 0.3
-            _solved(system)
-            for i in range(6):
-                fit[i] += system[i, 6]
-    return mean_gaps
+    frame = ink.frame
+    chosen = frame.points[np.linspace(0, len(frame.points), 2 * SKETCH_POINTS - 1).astype(int)[1::2]]
+    in_frame = chosen @ frame.to_frame[:, :2].T + frame.to_frame[:, 2]
+    return SCAN_SKETCH_MARK + bytes(np.rint(in_frame * _SKETCH_UNIT).clip(-32767, 32767).astype("<i2").tobytes())
 
 
 def points_in(sketches: bytes) -> Floats:
-    """For each sketch, its points in the pixels of a `View`."""
-    return np.asarray(np.frombuffer(sketches, "<i2").reshape(-1, SKETCH_POINTS, 2)[:, 1:] * (FINER / _SKETCH_UNIT))
+    """For each sketch, its points in the pixels of a frame."""
+    return np.asarray(np.frombuffer(sketches, "<i2").reshape(-1, SKETCH_POINTS, 2)[:, 1:] / _SKETCH_UNIT)
 
 
-def upright_residuals(ink: Ink, sketches: bytes) -> Floats:
-    return _residuals(views_of(ink)[0].gaps, points_in(sketches), np.inf)
+def _as_if_cut(sketches: Floats) -> Floats:
+    """For each side and share: NaN for the points there, and the rest spread over the frame as the whole was."""
+    inward = np.array([sign * sketches[..., axis] for axis in (0, 1) for sign in (1, -1)])
+    edges = np.sort(inward)[..., np.ceil(_CUT_SHARES * (sketches.shape[1] - 1)).astype(int)]
+    kept = (inward >= np.moveaxis(edges, -1, 0)[..., None]).reshape(-1, *sketches.shape[:2], 1)
+    shares = (kept / kept.sum(axis=2, keepdims=True)).mT
+    centred = sketches - shares @ sketches
+    standard = centred / (np.sqrt(shares @ centred**2) + 1e-9)
+    return np.where(kept, standard * sketches.std(1, keepdims=True) + sketches.mean(1, keepdims=True), np.nan)
+
+
+def _on_ink(ink: Ink, in_frame: Floats, quarters: int) -> Floats:
+    """The points in the ink's own pixels, if the frame is that of the ink after so many clockwise turns."""
+    turn = np.linalg.matrix_power(_QUARTER_TURN, quarters)
+    back = cv2.invertAffineTransform(frame_for(ink.frame.points @ turn)[0])
+    return np.asarray((in_frame @ back[:, :2].T + back[:, 2]) @ turn.T)
+
+
+def _mean_gap(gaps: Floats) -> float:
+    inside = gaps[~np.isnan(gaps)]
+    return float(inside.clip(max=_FARTHEST).mean()) if len(inside) >= _LEAST_INSIDE * len(gaps) else _FARTHEST
+
+
+def _is_crushed(before: Floats, after: Floats, size: float) -> bool:
+    """Any points fit if a warp may squeeze them onto one stroke, such as the bar over a Hindi word."""
+    apart = pdist(before)
+    neighbours = (apart > 0) & (apart < _NEIGHBOURS * size)
+    crushed = pdist(after)[neighbours] < _LEAST_SCALE * apart[neighbours]
+    return bool(crushed.sum() > _MOST_CRUSHED * neighbours.sum())
+
+
+def best_fits(ink: Ink, sketches: bytes) -> list[Fit]:
+    """Of the few sketches that come nearest. They are tried in any orientation, since a turned one may be accepted."""
+    if not len(points := points_in(sketches)):
+        return []
+    turned = [_on_ink(ink, points, quarters) for quarters in (1, 2, 3)]
+    starts = np.concatenate([_on_ink(ink, np.array([points, *_as_if_cut(points)]), 0), turned])
+    strokes, places = strokes_through(ink.frame.points, ink.mask.shape), points / _MIDDLE - 1
+    misfits = fit_roughly(*strokes, fitted := starts.copy(), places, ink.frame.size)
+    scale, fits = max(ink.frame.size / _USUAL_SIZE, 1), []
+    stiff_floor, supple_floor = (
+        float(np.interp(ink.turning, _TURNINGS, row)) for row in (_STIFF_FLOORS, _SUPPLE_FLOORS)
+    )
+    for sketch in np.argsort(misfits.min(axis=0))[:_FINALISTS]:
+        best, terms, gaps = (misfits[:, sketch].argmin(), sketch), terms_at(places[sketch]), []
+        for free, reaches in ((QUADRATIC, _STIFF_REACHES), (terms.shape[1], _SUPPLE_REACHES)):
+            gap = _mean_gap(bend(*strokes, fitted[best], terms, free, scale * reaches))
+            gaps.append(_FARTHEST if _is_crushed(starts[best], fitted[best], ink.frame.size) else gap)
+        stiff, supple = gaps
+        fits.append(Fit(int(sketch), stiff / stiff_floor, supple / supple_floor))
+    return fits
+
+
+def _least_misfit(ink: Ink, sketches: Iterable[bytes]) -> float:
+    if (joined := joined_sketches(sketches, of_scans=True)) not in ink.workspace:
+        ink.workspace[joined] = min((min(fit.stiff, fit.supple) for fit in best_fits(ink, joined)), default=np.inf)
+    return float(ink.workspace[joined])
 
 
 def is_copy(ink: Ink, sketches: Iterable[bytes]) -> bool:
-    """In any orientation, since a turned signature may be accepted."""
-    points = points_in(joined_sketches(sketches, of_scans=True))
-    for quarters, view in enumerate(views_of(ink)):
-        floor = np.interp(view.pixel_size, _COARSE_PIXELS, (_FLOOR, _FLOOR_IF_COARSE))
-        if (_residuals(view.gaps, points, _MOST_STRETCH_IF_TURNED if quarters else np.inf) < floor).any():
-            return True
-    return False
+    return _least_misfit(ink, sketches) < 1
+
+
+def may_be_copy(ink: Ink, sketches: Iterable[bytes]) -> bool:
+    return _least_misfit(ink, sketches) < _DOUBTFUL

@@ -26,8 +26,8 @@ def reach_for(drawn: Iterable[Ink], boldness: float) -> int:
 def widened(ink: Ink, reach: int) -> Ink:
     if reach and reach not in ink.workspace:
         pen = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * reach + 1, 2 * reach + 1))
-        mask = np.asarray(cv2.dilate(np.pad(ink.mask, reach), pen), np.uint8)
-        ink.workspace[reach] = replace(ink, mask=mask, frame=framed(mask))
+        mask, tones = (np.asarray(cv2.dilate(np.pad(plane, reach), pen), np.uint8) for plane in (ink.mask, ink.tones))
+        ink.workspace[reach] = replace(ink, mask=mask, tones=tones, frame=framed(mask))
     return ink.workspace[reach] if reach else ink
 
 

@@ -19,6 +19,7 @@ class Combined(Generic[Input]):
         self._matchers = tuple(matchers)
         self._sizes = struct.Struct(f"<{len(matchers)}I")
         self.id = "+".join(matcher.id for matcher in matchers)
+        self.takes_scans = getattr(matchers[0], "takes_scans", False)
         self.distance_names = tuple(name for matcher in matchers for name in matcher.distance_names)
 
     def _split(self, cache: bytes | None) -> Sequence[bytes | None]:

@@ -49,6 +49,11 @@ class Assessment(NamedTuple):
         accept = self.accept_if_named if self.thresholds.accept is None else self.thresholds.accept
         return accept is not None and self.score >= accept
 
+    def withheld(self, why: Reason) -> "Assessment":
+        """It gets review at best."""
+        thresholds = Thresholds(None, self.thresholds.reject)
+        return self._replace(thresholds=thresholds, accept_if_named=None, circumstances=[why, *self.circumstances])
+
     def stricter_by(self, margin: float, why: Reason) -> "Assessment":
         accept, if_named = (
             None if threshold is None else threshold + self.gain * margin

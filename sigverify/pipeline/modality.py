@@ -137,6 +137,10 @@ class Modality(Protocol[F]):
         """The form in which a template keeps it."""
         return features
 
+    def may_be_copy(self, features: F, sketches: Iterable[bytes]) -> bool:
+        """Whether it follows one of them too closely to be accepted, though not so closely as to prove a copy."""
+        return False
+
     def is_outdated(self, reference: Reference) -> bool:
         """Whether its stored sketch is coarser, or less clean, than one that would be made now."""
         return False

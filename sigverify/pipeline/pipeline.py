@@ -215,6 +215,9 @@ class Pipeline:
         # A sample that another modality compares is still remembered in its own.
         return route.probe is not probe and self.comparator_of(probe.sample).modality.replay.is_copy(probe, used)
 
+    def _may_be_copy(self, route: Route, used: Sequence[bytes]) -> bool:
+        return route.comparator.modality.may_be_copy(route.probe, [*route.references.sketches, *used])
+
     def compare(self, template: Template, probe: Features, policy: Policy, *, may_turn: bool = True) -> Comparison:
         """A probe that does not match as it is may be turned, if that spares it a reject or scores better."""
         route = self.route(template, probe)
@@ -237,7 +240,10 @@ class Pipeline:
         self, template: Template, probe: Features, policy: Policy, seen: Sequence[bytes] = (), *, may_turn: bool = True
     ) -> Verdict:
         compared, route, assessment = self.compare(template, probe, policy, may_turn=may_turn)
-        is_copy = self._is_copy(route, compared, [*template.remembered, *seen])
+        used = [*template.remembered, *seen]
+        is_copy = self._is_copy(route, compared, used)
+        if not is_copy and self._may_be_copy(route, used):
+            assessment = assessment.withheld(reasons.POSSIBLE_COPY)
         result = self.decide(template, assessment, policy, probe.sample.warnings, is_copy=is_copy)
         return Verdict(result, assessment, is_copy, compared)
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from sigverify.core.result import Condition, Reason
 
 REPLAY = Reason("replay", "This is a copy of a sample that was already used.")
+POSSIBLE_COPY = Reason("possible_copy", "It follows a known sample so closely that a person should compare the two.")
 MATCH = Reason("match", "It matches what was enrolled.")
 UNCERTAIN = Reason("uncertain", "It is not close enough to accept, nor far enough to reject.")
 NOT_REJECTED = Reason("uncertain", "It is not far enough to reject, and this comparison cannot accept.")

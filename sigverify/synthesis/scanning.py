@@ -3,7 +3,9 @@
 import io
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFilter
+from PIL import Image, ImageDraw, ImageFilter, ImageOps
+from scipy import ndimage
+from scipy.spatial.transform import Rotation
 
 from sigverify.core.scan import Scan
 from sigverify.core.trajectory import Trajectory
@@ -57,6 +59,17 @@ def in_another_pen(scan: Scan, tone: float, wider: float) -> Scan:
     return Scan((paper - tone * (paper - pixels)).clip(0, 255).astype(np.uint8), scan.dpi)
 
 
+def with_other_tools(scan: Scan, rng: np.random.Generator) -> Scan:
+    """Another pen, a coarser scanner, or both, and a little askew."""
+    scan, change = turned(scan, rng.normal(0, 2.5)), rng.choice(["pen", "scanner", "both"])
+    if change != "scanner":
+        scan = in_another_pen(scan, rng.uniform(0.5, 1.2), rng.choice([-0.7, 1, 2]))
+    if change == "pen":
+        return scan
+    scan = rescaled(scan, rng.uniform(0.5, 0.7))
+    return binarised(scan) if rng.random() < 0.5 else scan
+
+
 def on_a_form(scan: Scan, rng: np.random.Generator) -> Scan:
     """Add a form's ruled line through the lower half, and half the time a box, all slightly askew."""
     (height, width), oversize = scan.pixels.shape, 2
@@ -68,6 +81,43 @@ def on_a_form(scan: Scan, rng: np.random.Generator) -> Scan:
         draw.rectangle([*inset, *(form.size - inset)], None, tone, thickness)
     lines = form.rotate(rng.uniform(-1, 1), Image.Resampling.BILINEAR, fillcolor=255).reduce(oversize)
     return Scan((scan.pixels * (np.asarray(lines) / 255)).astype(np.uint8), scan.dpi)
+
+
+def _with_margin(scan: Scan) -> Image.Image:
+    return ImageOps.expand(_image(scan), max(scan.pixels.shape) // 6, _paper(scan))
+
+
+def photographed(scan: Scan, rng: np.random.Generator) -> Scan:
+    """Simulate a photo from up to 35 degrees off the vertical, with the camera two widths of the paper away."""
+    image, lean, towards = _with_margin(scan), np.radians(rng.uniform(15, 35)), rng.uniform(0, 2 * np.pi)
+    tilt = Rotation.from_rotvec(lean * np.array([np.cos(towards), np.sin(towards), 0])).as_matrix()
+    distance, (x, y) = 2 * max(image.size), np.divide(image.size, 2)
+    camera = np.array([[distance, 0, x], [0, distance, y], [0, 0, 1]])
+    to_paper = np.linalg.inv(camera @ np.column_stack([tilt[:, :2], tilt @ [-x, -y, 0] + [0, 0, distance]]))
+    coefficients = (to_paper / to_paper[2, 2]).ravel()[:8].tolist()
+    seen = image.transform(
+        image.size, Image.Transform.PERSPECTIVE, coefficients, Image.Resampling.BICUBIC, fillcolor=_paper(scan)
+    )
+    return printed_and_scanned(Scan(seen), rng)
+
+
+def warped(scan: Scan, rng: np.random.Generator) -> Scan:
+    """Bend it in waves that are a half to a whole of its length long, by 0.5 to 1.5% of that length."""
+    pixels, length = np.asarray(_with_margin(scan)), max(scan.pixels.shape)
+    places = np.indices(pixels.shape, np.float32)
+    waves = [
+        np.sin(2 * np.pi * (places[axis] / length / rng.uniform(0.5, 1) + rng.random())) * rng.uniform(0.005, 0.015)
+        for axis in (1, 0)
+    ]
+    return Scan(ndimage.map_coordinates(pixels, places + length * np.array(waves), order=1, mode="nearest"), scan.dpi)
+
+
+def cropped(scan: Scan, rng: np.random.Generator) -> Scan:
+    """Cut 3 to 15% of the ink off one side, and put the rest on clean paper."""
+    pixels = np.rot90(scan.pixels, quarters := int(rng.integers(4))).copy()
+    columns = np.nonzero(pixels < _paper(scan) - 40)[1]
+    pixels[:, : int(np.quantile(columns, rng.uniform(0.03, 0.15)))] = _paper(scan)
+    return Scan(np.rot90(pixels, -quarters), scan.dpi)
 
 
 def printed_and_scanned(scan: Scan, rng: np.random.Generator) -> Scan:

@@ -2,11 +2,12 @@ import csv
 import json
 import re
 
+import numpy as np
 import pytest
 
 from sigverify.formats.images import as_png
 from sigverify.synthesis import SyntheticWriter
-from sigverify.synthesis.scanning import scanned
+from sigverify.synthesis.scanning import printed_and_scanned, scanned
 from tests.offline.pages import as_pdf, letter
 from tests.support import assert_error, command
 
@@ -42,10 +43,23 @@ def test_rows_name_pages_and_boxes_and_keep_their_other_columns(folder):
         *("match", "match", "mismatch", "several_signatures"),
         *("no_signature", "replay", "no_page", "bad_box"),
     ]
-    kept = {name: rows[0][name] for name in list(rows[0])[12:]}
+    kept = {name: rows[0][name] for name in list(rows[0])[13:]}
     assert kept == {"Amount": "12,50", "manifest_Score": "A", "Note": "'=1+1", "Note (8)": "<b>bold</b>"}
     assert (rows[0]["page"], int(rows[0]["box"].split(",")[0])) == ("2", pytest.approx(245, abs=30))
     assert [row["manifest_Score"] for row in rows] == list("ABCDEFGH")
+    assert [row["copy_of_line"] for row in rows] == ["", "", "", "", "", "3", "", ""]
+
+
+def test_a_pasted_signature_is_flagged_across_templates(folder, verifier, on_paper):
+    (folder / "other account").write_bytes(verifier.enroll(map(on_paper, (8, 9, 10))).to_bytes())
+    smaller = printed_and_scanned(on_paper(6), np.random.default_rng(1))
+    (folder / "order.pdf").write_bytes(as_pdf(letter((smaller, (700, 1600)))))
+    (folder / "fresh.png").write_bytes(as_png(on_paper(7)))
+    (folder / "accounts.csv").write_text("template,sample\nt,one.pdf\nother account,fresh.png\nother account,order.pdf")
+    done = command("verify", "--batch", "accounts.csv", "--json", "--html", "accounts.html", cwd=folder)
+    outcomes = [(row["reasons"][0]["code"], row.get("copy_of_line")) for row in json.loads(done.stdout)["results"]]
+    assert outcomes == [("match", None), ("match", None), ("replay", 2)]
+    assert "on line 2" in (folder / "accounts.html").read_text()
 
 
 def test_the_queue_puts_the_most_suspect_first_and_keeps_text_as_text(folder):

@@ -109,3 +109,11 @@ def test_two_signatures_under_one_stamp_both_enrol(verifier, inputs):
 
 def test_an_unsigned_cheque_has_no_signature(inputs):
     assert sv.locate(inputs / "unsigned_cheque_with_rosette.png") == []
+
+
+@pytest.mark.parametrize("name", ["H-S-103-G-01.tif", "H-S-116-G-19.tif", "H-S-138-G-10.tif"])
+def test_a_small_neat_name_is_taken_whole_and_not_for_print(real_scan, name):
+    scan = sv.read(real_scan(name))
+    (located,) = sv.locate(scan)
+    columns = np.flatnonzero((scan.pixels < 128).sum(axis=0) > 3)
+    assert (located.box.x, located.box.width) == pytest.approx((columns[0], np.ptp(columns)), abs=15)

@@ -59,7 +59,9 @@ CONDITIONS = {
 
 
 def likeness(first, second):
-    pictures = (cv2.GaussianBlur(ink_of(scan).frame.picture, (0, 0), 1.5).ravel() for scan in (first, second))
+    pictures = (
+        cv2.GaussianBlur(ink_of(scan).picture(with_tones=False), (0, 0), 1.5).ravel() for scan in (first, second)
+    )
     return np.corrcoef(*pictures)[0, 1]
 
 

@@ -7,7 +7,8 @@ import torch
 import sigverify as sv
 from sigverify.core.errors import TrainingError
 from sigverify.core.network import Network
-from sigverify.offline.matchers.cnn import CnnMatcher, paired
+from sigverify.offline.cells import paired
+from sigverify.offline.matchers.cnn import CnnMatcher
 from sigverify.offline.preprocessing import ink_of
 from sigverify.training.offline.losses import cell_costs
 from sigverify.training.offline.network import exported, new_network
@@ -16,12 +17,12 @@ from tests.support import assert_error, command, fails
 
 def test_training_measures_what_the_exported_matcher_does(on_paper):
     network, inks = new_network(0).eval(), [ink_of(on_paper(attempt)) for attempt in range(3)]
-    outputs = network(torch.tensor(np.array([ink.frame.picture for ink in inks]))[:, None] / 255)
-    matcher = CnnMatcher(Network(model := exported(network)))
+    outputs = network(torch.tensor(np.array([ink.picture() for ink in inks]))[:, None] / 255)
+    matcher = CnnMatcher(Network(model := exported(network)), 2)
     pair = paired(matcher.describe(inks[0]), matcher.describe(inks[2]))
     forth, back = ((costs * weights).sum(2) for costs, weights in cell_costs(outputs[:1], outputs[1:]))
     assert (forth[0, 1] + back[1, 0]).item() / 2 == pytest.approx(pair.local, rel=0.02)
-    assert len(model) < 1_500_000
+    assert len(model) < 2_600_000  # In float16. It would be twice that in float32.
 
 
 def test_other_weights_are_refused(tmp_path):

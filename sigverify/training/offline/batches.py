@@ -10,17 +10,19 @@ import numpy as np
 from sigverify.core.arrays import Floats32, Pixels
 from sigverify.core.errors import QualityError
 from sigverify.datasets.subjects import Subject
-from sigverify.offline.framing import framed
+from sigverify.offline.framing import framed, picture_of
 from sigverify.offline.lines import Line, erase
+from sigverify.offline.paper import square
 from sigverify.training.offline.dataset import DRAWN_SUFFIX, Cleaned
 
 GROUP = 4
 """How many genuine signatures of each writer, and how many forgeries."""
-_OTHER_PEN, _COARSE, _ON_A_LINE = 0.6, 0.3, 0.25
+_OTHER_PEN, _COARSE, _BITONAL, _ON_A_LINE = 0.5, 0.3, 0.5, 0.15
+_MARGIN = 6
 
 
 def _in_another_pen(mask: Any, rng: np.random.Generator) -> Any:
-    ink: Any = np.pad(mask, 6).astype(np.float32)
+    ink: Any = np.pad(mask, _MARGIN).astype(np.float32)
     if rng.random() < _COARSE:
         scale = rng.uniform(0.4, 0.7)
         ink = cv2.resize(cv2.resize(ink, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), ink.shape[::-1])
@@ -39,11 +41,16 @@ def _off_a_line(mask: Pixels, rng: np.random.Generator) -> Pixels:
 
 
 def _picture(sample: Cleaned, rng: np.random.Generator) -> Pixels:
-    mask = _in_another_pen(sample.mask, rng) if rng.random() < _OTHER_PEN else sample.mask
+    mask, tones = planes = sample.mask_and_tones()
+    if rng.random() < _OTHER_PEN:
+        mask = _in_another_pen(mask, rng)
+        tones = mask if rng.random() < _BITONAL else mask * cv2.dilate(np.pad(tones, _MARGIN), square(3))
+    if rng.random() < _ON_A_LINE:
+        mask = tones = _off_a_line(mask, rng)
     try:
-        return framed(_off_a_line(mask, rng) if rng.random() < _ON_A_LINE else mask).picture
+        return picture_of(tones, framed(mask))
     except QualityError:
-        return framed(sample.mask).picture
+        return picture_of(planes[1], framed(planes[0]))
 
 
 def draw_batch(subjects: Sequence[Subject[Cleaned]], writers: int, rng: np.random.Generator) -> Floats32:

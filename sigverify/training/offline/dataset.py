@@ -1,12 +1,11 @@
 """The training subjects for scans: everyone's signatures as clean ink, with recordings drawn."""
 
-import io
+import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from sigverify.core.arrays import Pixels
 from sigverify.core.errors import QualityError
@@ -27,21 +26,22 @@ _MOST_OF_A_LABEL = 41
 
 
 class Cleaned(NamedTuple):
-    """A mask of ink, compressed so that a whole corpus fits in memory."""
+    """Ink, compressed so that a whole corpus fits in memory."""
 
-    tiff: bytes
+    shape: tuple[int, ...]
+    packed: bytes
 
-    @property
-    def mask(self) -> Pixels:
-        return np.asarray(Image.open(io.BytesIO(self.tiff))).astype(np.uint8)
+    def mask_and_tones(self) -> Pixels:
+        return np.frombuffer(zlib.decompress(self.packed), np.uint8).reshape(self.shape)
 
 
 def _cleaned(stored: bytes) -> Cleaned | None:
     try:
-        Image.fromarray(ink_of(unpacked(stored)).mask > 0).save(file := io.BytesIO(), "TIFF", compression="group4")
+        ink = ink_of(unpacked(stored))
     except QualityError:
         return None
-    return Cleaned(file.getvalue())
+    planes = np.array([ink.mask, ink.tones])
+    return Cleaned(planes.shape, zlib.compress(planes.tobytes(), 1))
 
 
 def _cleaned_subject(subject: Subject[bytes]) -> Subject[Cleaned]:

@@ -4,17 +4,21 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from sigverify.datasets.subjects import Subject
+from sigverify.offline.cells import COLUMNS, COST_OF_MOVING, ROWS, best_matches
 from sigverify.offline.framing import HEIGHT, WIDTH
-from sigverify.offline.matchers.cnn import COLUMNS, COST_FLOOR, COST_OF_MOVING, DEPTH, ROWS, best_matches
+from sigverify.offline.matchers.cnn import COST_FLOOR
 from sigverify.training.offline.batches import GROUP, draw_batch
 from sigverify.training.offline.dataset import Cleaned
+from sigverify.training.offline.network import HESITATION_GAIN, CellNetwork
 from sigverify.training.trainer import best_device, mixed_precision
 
 _WRITERS = 4
+_WEIGHT, _HESITATION = -2, -1
+"""Among a cell's channels."""
 _MARGIN, _SOFTNESS = 0.15, 0.1
 _WRITERS_VARY = np.array([[0.05, 0.08, 0.02], [0.1, 0.05, 0.02]])
 _MIRRORED = 0.3
@@ -44,17 +48,17 @@ def cell_costs(probes: Tensor, references: Tensor) -> list[tuple[Tensor, Tensor]
     The matcher's kernel picks the matches, which take the gradient.
     """
     sides = [side.permute(0, 2, 3, 1) for side in (probes, references)]
-    first, second = (np.ascontiguousarray(side[..., :-1].detach().cpu()) for side in sides)
+    first, second = (np.ascontiguousarray(side[..., :_WEIGHT].detach().cpu()) for side in sides)
     chosen = torch.as_tensor(
         np.array([[best_matches(a, b)[1] for b in second] for a in first]), device=probes.device
     ).flatten(3)
     cells, costs = torch.arange(ROWS * COLUMNS, device=probes.device), []
     for side, other, best in zip(sides, sides[::-1], (chosen[:, :, 0], chosen[:, :, 1].transpose(0, 1)), strict=True):
         places = best + len(cells) * torch.arange(len(other), device=probes.device)[:, None]
-        matched = other[..., :-1].reshape(-1, DEPTH).index_select(0, places.flatten()).view(*best.shape, DEPTH)
-        likeness = (matched * side[..., :-1].reshape(len(side), 1, -1, DEPTH)).sum(3)
+        matched = other[..., :_WEIGHT].flatten(0, 2).index_select(0, places.flatten()).view(*best.shape, -1)
+        likeness = (matched * side[..., :_WEIGHT].flatten(1, 2)[:, None]).sum(3)
         moved = (best // COLUMNS - cells // COLUMNS) ** 2 + (best % COLUMNS - cells % COLUMNS) ** 2
-        weights = functional.normalize(side[..., -1].detach().flatten(1) + 1e-5, 1)
+        weights = functional.normalize(side[..., _WEIGHT].detach().flatten(1) + 1e-5, 1)
         costs.append((1 - likeness + COST_OF_MOVING * moved, weights[:, None]))
     return costs
 
@@ -67,7 +71,7 @@ def _logs(writer: Tensor, random_impostor: Tensor) -> tuple[Tensor, Tensor]:
     return local.clamp(min=1e-3).log(), ((without_each.clamp(min=0) + COST_FLOOR).log() * weights).sum(2)
 
 
-def _loss(outputs: Tensor) -> Tensor:
+def _matching_loss(outputs: Tensor) -> Tensor:
     """`outputs` is by writer and signature. The next writer stands in as a random forger."""
     local, patchwork = map(torch.stack, zip(*map(_logs, outputs, outputs.roll(1, 0)[:, 0]), strict=True))
     others = ~torch.eye(GROUP, dtype=torch.bool, device=outputs.device)
@@ -82,12 +86,20 @@ def _loss(outputs: Tensor) -> Tensor:
     return _penalty(across_writers) + _penalty(by_reference) / 2
 
 
+def _hesitation_loss(outputs: Tensor) -> Tensor:
+    """Forgeries hesitate more than that writer's own signatures. Writers are not compared, since some are slow."""
+    weights = functional.normalize(outputs[:, :, _WEIGHT].detach().flatten(2), 1, dim=2)
+    odds = HESITATION_GAIN * (outputs[:, :, _HESITATION].flatten(2) * weights).sum(2)
+    return functional.softplus(odds[:, :GROUP, None] - odds[:, None, GROUP:]).mean()
+
+
 def _penalty(excess: Tensor) -> Tensor:
     return functional.softplus((excess + _MARGIN) / _SOFTNESS).mean()
 
 
-def batch_loss(subjects: Sequence[Subject[Cleaned]], network: nn.Module, rng: np.random.Generator) -> Tensor:
+def batch_loss(subjects: Sequence[Subject[Cleaned]], network: CellNetwork, rng: np.random.Generator) -> Tensor:
     pictures = torch.from_numpy(draw_batch(subjects, _WRITERS, rng)).to(best_device())
     with mixed_precision():
-        outputs = network(_bent(pictures, rng).to(memory_format=torch.channels_last))
-    return _loss(outputs.unflatten(0, pictures.shape[:2]))
+        outputs = network.trained_part(_bent(pictures, rng).to(memory_format=torch.channels_last))
+    outputs = torch.unflatten(outputs, 0, pictures.shape[:2])
+    return _matching_loss(outputs) + _hesitation_loss(outputs) / 2

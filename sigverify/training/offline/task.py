@@ -2,8 +2,11 @@
 
 import collections
 import functools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sized
 from pathlib import Path
+
+import numpy as np
+import torch
 
 from sigverify.bundles.assembly import OFFLINE
 from sigverify.bundles.bundle import Bundle
@@ -18,22 +21,40 @@ from sigverify.offline.matchers.cnn import NETWORK_FILE
 from sigverify.pipeline.registry import MatcherSource
 from sigverify.pipeline.schema import Training
 from sigverify.training.cross_fitting import People, Settings, TrainingTask, digest_of, share_of_steps
-from sigverify.training.offline.batches import GROUP
+from sigverify.training.offline.batches import GROUP, draw_batch
 from sigverify.training.offline.dataset import Cleaned, as_drawn, cleaned_subjects, scanned_writer, with_recordings
 from sigverify.training.offline.losses import batch_loss
-from sigverify.training.offline.network import FIRST_WEIGHTS, exported, new_network
+from sigverify.training.offline.network import FIRST_WEIGHTS, CellNetwork, exported, new_network
 from sigverify.training.trainer import Hyperparameters, NetworkTask
 
-_STEPS_PER_WRITER, _LEAST_STEPS = 0.9, 100
+_STEPS_PER_WRITER, _LEAST_STEPS = 0.7, 100
 _SYNTHETIC_SUBJECTS = 300
+_PCA_WRITERS = 32
 
 
 def network_task(
     subjects: list[Subject[Cleaned]], steps: int, seed: int = 0, rate: float | None = None, weights: Path | None = None
 ) -> NetworkTask:
-    build, loss = functools.partial(new_network, seed, weights), functools.partial(batch_loss, subjects)
+    def build() -> CellNetwork:
+        network, pictures = new_network(seed, weights), draw_batch(subjects, _PCA_WRITERS, np.random.default_rng(seed))
+        network.fit_projection(torch.from_numpy(pictures).flatten(0, 1)[:, None])
+        return network
+
+    loss = functools.partial(batch_loss, subjects)
     hyperparameters = Hyperparameters(rate or 1.5e-3, warm_up_steps=10, max_gradient_norm=5)
     return NetworkTask(f"scan-{digest_of(subjects)}", build, loss, exported, steps, seed, hyperparameters)
+
+
+def trainable(subjects: Iterable[Subject[Cleaned]]) -> list[Subject[Cleaned]]:
+    return [subject for subject in subjects if min(len(subject.genuines), len(subject.forgeries)) >= GROUP]
+
+
+def steps_for(subjects: Sized) -> int:
+    return max(round(_STEPS_PER_WRITER * len(subjects)), _LEAST_STEPS)
+
+
+def matchers_with(networks: Mapping[str, bytes]) -> list[MatcherSource]:
+    return [MatcherSource("cnn", networks, {"version": 2}), MatcherSource("hinge")]
 
 
 class OfflineTask(TrainingTask):
@@ -63,7 +84,7 @@ class OfflineTask(TrainingTask):
         cleaned = (
             subject for catalog in self._catalogs for subject in cleaned_subjects(catalog, self.settings.progress)
         )
-        return [subject for subject in cleaned if min(len(subject.genuines), len(subject.forgeries)) >= GROUP]
+        return trainable(cleaned)
 
     def _subjects_for(self, people: People) -> list[Subject[Cleaned]]:
         """All in the same folds, recordings too. Synthetic subjects are none of those who calibrate, so all serve."""
@@ -71,7 +92,7 @@ class OfflineTask(TrainingTask):
         return [subject for subject in self._subjects if self._is_synthetic or subject.fold in folds]
 
     def _steps_for(self, people: People) -> int:
-        steps = self.settings.steps or max(round(_STEPS_PER_WRITER * len(self._subjects)), _LEAST_STEPS)
+        steps = self.settings.steps or steps_for(self._subjects)
         return steps if self._is_synthetic else share_of_steps(steps, people)
 
     def check(self, people: People) -> None:
@@ -91,7 +112,8 @@ class OfflineTask(TrainingTask):
     def matchers(self, people: People, networks: Mapping[str, bytes]) -> list[MatcherSource]:
         """Any further matchers of the bundle that it starts from are kept."""
         earlier = self._start.sources(OFFLINE) if OFFLINE in self._start.manifest.models else []
-        return [MatcherSource("cnn", networks), *earlier[1:]]
+        ours = {source.name: source for source in matchers_with(networks)}
+        return [*ours.values(), *(source for source in earlier if source.name not in ours)]
 
     def provenance(self, people: People) -> Training:
         data = described(self._corpora, {subject.key for subject in self._subjects_for(people)})
