@@ -185,7 +185,7 @@ def _height_of_writing(written: Bools) -> float:
 
 def _is_one_small_line(page: Page) -> bool:
     rows = np.nonzero(page.segmentation.darkness > DARK)[0]
-    return len(rows) >= _LEAST_INK and np.ptp(np.quantile(rows, [0.01, 0.99])) < _SMALL_LINE
+    return len(rows) >= _LEAST_INK and float(np.ptp(np.quantile(rows, [0.01, 0.99]))) < _SMALL_LINE
 
 
 def _as_it_lies(picture: Pixels) -> Page:

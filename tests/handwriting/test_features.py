@@ -24,9 +24,8 @@ def zigzag(shear=0.0, teeth=8):
 def test_a_rectangle_has_two_directions_and_mostly_straight_hinges():
     mask = np.pad(np.ones((101, 301), np.uint8), 5)
     contours, part = pages.contours_of(mask), np.zeros(800, int)
-    (directions,), (hinge,) = (
-        feature(contours, part, 1) for feature in (page_features.directions, page_features.hinge)
-    )
+    (directions,) = page_features.directions(contours, part, 1)
+    (hinge,) = page_features.hinge(contours, part, 1, page_features.HINGE_LEGS)
     # Of each side, all but the five or six steps that turn a corner.
     assert directions[[0, 6]] == pytest.approx([2 * 295, 2 * 95], abs=4)
     assert hinge.reshape(4, 24, 24).sum(axis=(1, 2)).tolist() == [800] * 4

@@ -39,7 +39,9 @@ def test_a_turned_recording_scores_as_an_upright_one_under_a_higher_threshold(
 def test_a_turned_scan_is_accepted_once_whichever_way_it_comes_again(verifier, paper_template, on_paper, quarters):
     sideways = turned(on_paper(6), quarters)
     result = verifier.verify(paper_template, sideways)
-    assert (result.decision, result.score) == ("accept", verifier.verify(paper_template, on_paper(6)).score)
+    # The paper's tone is sampled on a grid that does not turn with the image, so the ink's tones differ slightly.
+    upright = pytest.approx(verifier.verify(paper_template, on_paper(6)).score, abs=0.02)
+    assert (result.decision, result.score) == ("accept", upright)
     assert WORDS[quarters] in result.reasons[1].message
     assert codes(verifier.verify(paper_template, on_paper(6), seen=[verifier.sketch(sideways)])) == ["replay"]
     assert codes(verifier.verify(paper_template, turned(on_paper(2), quarters))) == ["replay"]
