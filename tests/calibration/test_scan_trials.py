@@ -16,6 +16,9 @@ def test_recordings_meet_only_the_scans_of_other_acts_of_signing(tmp_path, verif
     catalog = open_catalog([tmp_path])
     matchers = verifier.bundle.sources("offline")
     rows = trials_of(OfflineDesign(), matchers, catalog, catalog.people, Workers(1), silently).rows
+    in_other_pens, rows = rows[~rows["as_recorded"]], rows[rows["as_recorded"]]
+    assert set(in_other_pens["probe"]) <= set(rows["probe"])
+    assert 0 < len(in_other_pens) < len(rows)
     # Three draws of one reference leave two probes each, two draws of two leave one, and three references leave none.
     assert rows.value_counts(["setting", "amount"]).to_dict() == {
         ("scan", 1): 6,

@@ -52,7 +52,7 @@ def handwriting_task(name, steps):
 TASKS = {
     **{name: functools.partial(pen_task, name, 60) for name in ("blstm", "gru", "siamese")},
     "residual": lambda: residual_task(slow_episodes(range(4, 154, 5)), 60, rate=0.02),
-    "scan": functools.partial(scan_task, 12),
+    "scan": functools.partial(scan_task, 24),
     "handwriting blstm": functools.partial(handwriting_task, "blstm", 30),
     "handwriting cnn": functools.partial(handwriting_task, "cnn", 30),
     "segmenter": functools.partial(segmenter_task, [], 12),

@@ -62,7 +62,7 @@ def _state_of(levels: Pixels) -> State:
 class HingeMatcher:
     id = "hinge/1"
     takes_scans = True
-    distance_names = ("nearest", "centre", "centre over spread")
+    distance_names = ("nearest histogram", "centre", "centre over spread")
 
     def _described(self, ink: Ink) -> Pixels:
         if self.id not in ink.workspace:
