@@ -37,13 +37,15 @@ def outcomes_of(job):
     samples, pipeline, outcomes = loaded(groups), pipeline_of(engine.verifier), {}
     probes = {label: usable_features(pipeline.preprocess, samples[label]) for label in LABELS}
     for count in REFERENCE_COUNTS:
+        references = samples["references"][:count]
         try:
-            template, is_enrolled = engine.verifier.enroll(samples["references"][:count]), True
+            template, is_enrolled = engine.verifier.enroll(references), True
         except sv.EnrollmentError:
-            template, is_enrolled = unguarded_template(engine.verifier, samples["references"][:count]), False
+            is_enrolled, is_usable = False, usable_features(pipeline.preprocess, references)
+            template = unguarded_template(engine.verifier, references) if is_usable else None
         outcomes[count] = {"refused": [not is_enrolled]}
         for label in LABELS:
-            results = [pipeline.verify(template, probe, sv.Policy()).result for probe in probes[label]]
+            results = [pipeline.verify(template, probe, sv.Policy()).result for probe in probes[label] if template]
             unusable = len(samples[label]) - len(results)
             outcomes[count][label] = [result.score for result in results] + [-np.inf] * unusable
             accepted = [is_enrolled and result.decision == "accept" for result in results]
