@@ -33,6 +33,8 @@ _MOST_GENUINES, _MOST_FORGERIES = 12, 20
 _SHARE_OF_SETS_ENROLLED = 0.995
 _PLAIN_TURNING = 130.0
 """In radians. A signature that turns less is simple."""
+_RISE_FOR_NEW_KINDS = {1: 0.3, 3: 0.2, 5: 0.0}
+"""Of the accept threshold, by the number of references. The worst corpus needs this when it is left out whole."""
 
 
 def _spread_out(samples: Sequence[Stored], most: int) -> list[Stored]:
@@ -66,6 +68,13 @@ def fit_guards(rows: pd.DataFrame) -> Guards:
     return Guards(
         usual_spread=round(usual_spread, 4), longest_link=round(longest_link, 4), plain_turning=_PLAIN_TURNING
     )
+
+
+def _for_new_kinds(calibration: Calibration) -> Calibration:
+    """Few references say little of how a writer varies, so the network goes by the kinds of signature that it knows."""
+    rise = float(np.interp(calibration.amount, list(_RISE_FOR_NEW_KINDS), list(_RISE_FOR_NEW_KINDS.values())))
+    accept = [(rate, round(threshold + rise, 6)) for rate, threshold in calibration.accept or ()]
+    return calibration.model_copy(update={"accept": accept or None})
 
 
 class OfflineDesign(Design):
@@ -129,6 +138,9 @@ class OfflineDesign(Design):
         consistencies = map(guards.consistency, rows["amount"], rows["spread"], complexities)
         offsets = [consistency.threshold_offset for consistency in consistencies]
         return rows.assign(threshold_offset=offsets, group=rows["corpus"]), guards.model_dump()
+
+    def completed(self, calibrations: list[Calibration]) -> list[Calibration]:
+        return list(map(_for_new_kinds, calibrations))
 
     def suffices(self, calibrations: Sequence[Calibration]) -> bool:
         return any((calibration.setting, calibration.amount) == ("scan", 1) for calibration in calibrations)

@@ -1,7 +1,7 @@
 """Cutting one signature's ink out of a page.
 
-On bare paper the strokes keep the picture's own pixels. Among print, patterns or stamps, the segmenter looks again
-from close up, and its answer is the ink.
+The strokes keep the picture's own pixels. Among print, patterns or stamps, the segmenter looks again from close up,
+to say which pixels those are.
 """
 
 from typing import Any, NamedTuple
@@ -27,7 +27,7 @@ _SURE, _SURE_SHARE = 0.75, 0.1
 """A piece of ink is kept if the segmenter is this sure of this share of it."""
 _PALEST = 0.35
 """What is paler than this share of the pen's usual darkness is a pattern."""
-_EVENED_FROM, _TONE = 0.6, 200
+_EVENED_FROM, _DARKEST = 0.6, 0.95
 
 
 class Cleaned(NamedTuple):
@@ -53,10 +53,10 @@ def _darkness(part: Any) -> Any:
     return darkness_of(part if part.ndim == 2 else cv2.cvtColor(part, cv2.COLOR_RGB2GRAY))
 
 
-def _without_rules(part: Any) -> Any:
+def _without_rules(part: Any, strokes: Bools) -> Any:
     """Inside a signature the segmenter takes stretches of a printed line for ink. A ruler tells them more exactly."""
     mask = ink_mask(_darkness(part))
-    writing = without_lines(mask).view(bool)
+    writing = without_lines(mask, _at_size(grown(strokes, 3).view(np.uint8), mask.shape)).view(bool)
     if not (erased := mask.view(bool) & ~writing).any():
         return part
     paper = cv2.morphologyEx(part, cv2.MORPH_CLOSE, square(15))
@@ -66,6 +66,12 @@ def _without_rules(part: Any) -> Any:
 def _on_bare_paper(part: Any, strokes: Bools) -> Any:
     darkness = _darkness(part)
     return darkness * _at_size(grown(strokes, 5).view(np.uint8), darkness.shape)
+
+
+def _where_allowed(darkness: Any, shares: Any) -> Any:
+    """The picture's own strokes are finer than the segmenter's. Print under them must not make them darker."""
+    strokes = darkness[shares > 0.5 * shares.max()]
+    return cv2.convertScaleAbs(np.minimum(darkness, np.quantile(strokes, _DARKEST)) * shares)
 
 
 def _from_close_up(part: Any, strokes: Bools, pen_on_page: Any) -> Any:
@@ -90,7 +96,7 @@ def _from_close_up(part: Any, strokes: Bools, pen_on_page: Any) -> Any:
     kept = pen * grown(without_strays(is_kept.take(labels), _NEAR), 3)
     # Each stroke is cut at half its own certainty, so a doubtful one is as wide as a sure one.
     evened = kept / np.maximum(cv2.dilate(kept, square(5)), _EVENED_FROM)
-    return cv2.convertScaleAbs((2 * _at_size(evened, part.shape) - 0.5).clip(0, 1), alpha=_TONE)
+    return _where_allowed(_darkness(part), (3 * _at_size(cv2.dilate(evened, square(3)), part.shape) - 0.9).clip(0, 1))
 
 
 def cut_out(page: Page, strokes: Bools) -> Cleaned:
@@ -111,7 +117,7 @@ def cut_out(page: Page, strokes: Bools) -> Cleaned:
     else:
         planes: tuple[Any, ...] = part, strokes, page.segmentation.pen[around]
         part, strokes, pen = (np.rot90(plane, page.quarters).copy() for plane in planes)
-        ink = np.rot90(_from_close_up(_without_rules(part), strokes, pen), -page.quarters)
+        ink = np.rot90(_from_close_up(_without_rules(part, strokes), strokes, pen), -page.quarters)
     if not ink.any():
         raise no_signature()
     x, y, width, height = (round(side / reduction) for side in cv2.boundingRect((ink > ink.max() / 4).view(np.uint8)))

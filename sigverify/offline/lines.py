@@ -14,6 +14,7 @@ _STEEPEST = 0.13
 _THICKEST = 14
 _MOST_LINES = 8
 _BEND = 24
+_WRITTEN = 0.75
 _ACROSS, _DOWN, _DOWN_IN_A_BOX = 0.42, 0.7, 0.45
 """The share of the image's side along which a line must show."""
 
@@ -65,6 +66,12 @@ def _spans(mask: Pixels, line: Line) -> bool:
     return bool(mask[(line.start + line.slope * x).astype(int).clip(0, len(mask) - 1), x].mean() > 0.92)
 
 
+def _is_written(line: Line, written: Pixels) -> bool:
+    """An underline, or the top line of a word in Hindi, can be as straight as print."""
+    x = np.arange(line.first, line.last + 1)
+    return bool(written[(line.start + line.slope * x).astype(int).clip(0, len(written) - 1), x].mean() > _WRITTEN)
+
+
 def _lines(mask: Pixels, least: float) -> list[Line]:
     """The printed lines that run across and show in at least `least` columns."""
     runs, lines = _runs(mask), []
@@ -103,9 +110,11 @@ def erase(mask: Pixels, line: Line) -> None:
     mask[rows[inside & crossed], np.broadcast_to(x, rows.shape)[inside & crossed]] = 1
 
 
-def without_lines(mask: Pixels) -> Pixels:
+def without_lines(mask: Pixels, written: Pixels) -> Pixels:
+    """A line stays if nearly all of it is `written`, which marks what the segmenter took for the signature."""
     height, width = mask.shape
-    across, turned = _lines(mask, _ACROSS * width), np.ascontiguousarray(mask.T)
+    across = [line for line in _lines(mask, _ACROSS * width) if not _is_written(line, written)]
+    turned = np.ascontiguousarray(mask.T)
 
     def ends_a_line(line: Line) -> bool:
         ends = [(end, rule.start + rule.slope * end) for rule in across for end in (rule.first, rule.last)]
@@ -115,7 +124,7 @@ def without_lines(mask: Pixels) -> Pixels:
     down = [
         line
         for line in _lines(turned, (_DOWN_IN_A_BOX if across else _DOWN) * height)
-        if ends_a_line(line) or line.last - line.first > 0.97 * height
+        if (ends_a_line(line) or line.last - line.first > 0.97 * height) and not _is_written(line, written.T)
     ]
     if not (across or down):
         return mask

@@ -135,9 +135,14 @@ def rows_in(ink: Bools, word_gap: float) -> list[Bools]:
         first = ink.copy()
         first.swapaxes(0, axis)[inked[gaps.argmax()] + 1 :] = False
         second = ink & ~first
-        if are_words_of_a_line(first, second, word_gap):
+        is_a_word_gap = are_words_of_a_line(first, second, word_gap)
+        if is_a_word_gap and axis == 1:
             continue
         rows = [*rows_in(first, word_gap), *rows_in(second, word_gap)]
+        if axis == 0 and len(rows) > 2:  # Two specimens together are as tall as a word that lies sideways.
+            return rows
+        if is_a_word_gap:
+            continue
         sizes = np.array([cv2.boundingRect(row.view(np.uint8))[2:] for row in rows])
         if (sizes.min(axis=0) > _LIKE * sizes.max(axis=0)).all() and gaps.max() > _ROW_GAP * sizes[:, 1 - axis].min():
             return rows

@@ -62,7 +62,8 @@ class OfflineQuality:
         distances = self._cnn.enroll(samples).distances
         # An impostor can be nearer than an unsteady writer's own samples, so a steady set gets a tighter limit.
         nearest = np.sort(distances, axis=1)[:, min(len(distances) - 1, 1)]
-        longest_link = max(1.8 * float(np.median(nearest)), 1.6 * self._guards.usual_spread)
+        version, usual = self._cnn.version, self._guards.usual_spread
+        longest_link = max(version.link_over_nearest * float(np.median(nearest)), version.link_over_usual * usual)
         return outside_largest_group(distances, min(longest_link, self._guards.longest_link))
 
     def consistency(self, references: Sequence[Ink], states: list[object], cache: bytes | None) -> Consistency:

@@ -30,12 +30,15 @@ class Version(NamedTuple):
     depth: int
     channels: int
     distance_names: tuple[str, ...]
+    link_over_nearest: float
+    link_over_usual: float
+    """At enrolment, a sample may lie this many times as far from the rest as they do, or as references usually do."""
 
 
 _DEPTH = LEARNED_DEPTH + GENERAL_DEPTH
 _VERSIONS = {
-    1: Version(False, LEARNED_DEPTH, LEARNED_DEPTH + 1, _SHAPE),
-    2: Version(True, _DEPTH, _DEPTH + 2, _SHAPE + _LINE_QUALITY),
+    1: Version(False, LEARNED_DEPTH, LEARNED_DEPTH + 1, _SHAPE, 1.8, 1.6),
+    2: Version(True, _DEPTH, _DEPTH + 2, _SHAPE + _LINE_QUALITY, 1.6, 1.3),
 }
 
 
@@ -80,8 +83,8 @@ class CnnMatcher:
     takes_scans = True
 
     def __init__(self, network: Network, version: int) -> None:
-        self._network, self._version = network, _VERSIONS[version]
-        self.id, self.distance_names = f"cnn-cells/{version}/{network.digest}", self._version.distance_names
+        self._network, self.version = network, _VERSIONS[version]
+        self.id, self.distance_names = f"cnn-cells/{version}/{network.digest}", self.version.distance_names
 
     @classmethod
     def from_bundle(cls, source: MatcherSource) -> Self:
@@ -90,10 +93,10 @@ class CnnMatcher:
     def describe(self, ink: Ink) -> CellGrid:
         """The network runs once for each sample, however often it is compared."""
         if self.id not in ink.workspace:
-            picture = ink.picture(with_tones=self._version.sees_tones)
-            outputs = self._network(picture[None] * np.float32(1 / 255), (self._version.channels, ROWS, COLUMNS))
+            picture = ink.picture(with_tones=self.version.sees_tones)
+            outputs = self._network(picture[None] * np.float32(1 / 255), (self.version.channels, ROWS, COLUMNS))
             levels = np.rint(LEVELS * outputs.clip(-1, 1)).astype(np.int8)
-            ink.workspace[self.id] = grid_of(levels.transpose(1, 2, 0).tobytes(), self._version.depth, ink.frame.aspect)
+            ink.workspace[self.id] = grid_of(levels.transpose(1, 2, 0).tobytes(), self.version.depth, ink.frame.aspect)
         return cast(CellGrid, ink.workspace[self.id])
 
     def enroll(self, references: Sequence[Ink], cache: bytes | None = None) -> State:
@@ -105,7 +108,7 @@ class CnnMatcher:
 
     def state_in(self, cache: bytes, count: int) -> State | None:
         """None if it is not a sound cache for so many references."""
-        start, size = 8 * (count + len(_WIDEST) + count * count), ROWS * COLUMNS * self._version.channels
+        start, size = 8 * (count + len(_WIDEST) + count * count), ROWS * COLUMNS * self.version.channels
         if len(cache) != start + count * size:
             return None
         numbers = np.frombuffer(cache[:start], "<f8")
@@ -113,7 +116,7 @@ class CnnMatcher:
         if not ((np.abs(numbers) < FAR).all() and ((spreads > 0) & (spreads <= max(_WIDEST))).all()):
             return None
         grids = [
-            grid_of(cache[start + position * size :][:size], self._version.depth, aspect)
+            grid_of(cache[start + position * size :][:size], self.version.depth, aspect)
             for position, aspect in enumerate(aspects.tolist())
         ]
         return State(grids, distances.reshape(count, count), Spreads(*spreads.tolist()))
