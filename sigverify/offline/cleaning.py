@@ -16,18 +16,16 @@ from sigverify.offline.grouping import Page
 from sigverify.offline.lines import without_lines
 from sigverify.offline.paper import darkness_of, ink_mask, resized, square
 from sigverify.offline.patches import grown, without_strays
-from sigverify.offline.segmenting import DARK, PEN, PERHAPS_PEN, segmented
+from sigverify.offline.segmenting import PEN, PERHAPS_PEN, segmented
 
 _MARGIN, _NEAR = 0.1, 0.03
 """Shares of the signature's longer side."""
 _CLOSE_UP_PIXELS, _LONGEST_SIDE = 120_000, 1200
-_CLUTTERED = 0.03
-"""Other ink around a signature counts from this share of the signature's own."""
 _SURE, _SURE_SHARE = 0.75, 0.1
 """A piece of ink is kept if the segmenter is this sure of this share of it."""
 _PALEST = 0.35
 """What is paler than this share of the pen's usual darkness is a pattern."""
-_EVENED_FROM, _DARKEST = 0.6, 0.95
+_EVENED_FROM, _DARKEST = 0.6, 0.9
 
 
 class Cleaned(NamedTuple):
@@ -68,15 +66,19 @@ def _on_bare_paper(part: Any, strokes: Bools) -> Any:
     return darkness * _at_size(grown(strokes, 5).view(np.uint8), darkness.shape)
 
 
-def _where_allowed(darkness: Any, shares: Any) -> Any:
-    """The picture's own strokes are finer than the segmenter's. Print under them must not make them darker."""
-    strokes = darkness[shares > 0.5 * shares.max()]
-    return cv2.convertScaleAbs(np.minimum(darkness, np.quantile(strokes, _DARKEST)) * shares)
+def _own_pixels(darkness: Any, pen: Any) -> Any:
+    """The picture's strokes are finer than the segmenter's, which `pen` holds. Only beside print do those serve."""
+    tight = (2 * _at_size(pen, darkness.shape) - 0.5).clip(0, 1)
+    loose = (3 * _at_size(cv2.dilate(pen, square(3)), darkness.shape) - 0.9).clip(0, 1)
+    tone = np.quantile(darkness[tight >= 0.5 * tight.max()], _DARKEST)
+    beside_print = grown((darkness > _PALEST * tone) & (loose == 0), 2 * round(2 * len(darkness) / len(pen)) + 3)
+    # Print under a stroke must not make it darker.
+    return cv2.convertScaleAbs(np.minimum(darkness, tone) * np.where(beside_print, tight, loose))
 
 
 def _from_close_up(part: Any, strokes: Bools, pen_on_page: Any) -> Any:
     """A stroke that the page's segmentation lost in part is followed to its end, unless that is other writing."""
-    close_up = segmented(part, (_CLOSE_UP_PIXELS / (part.shape[0] * part.shape[1])) ** 0.5)
+    close_up = segmented(_without_rules(part, strokes), (_CLOSE_UP_PIXELS / (part.shape[0] * part.shape[1])) ** 0.5)
     pen, darkness, other_writing = close_up.pen, close_up.darkness, (pen_on_page > PEN) & ~strokes
     to_signature, to_other = (_at_size(_distances_to(mask), pen.shape) for mask in (strokes, other_writing))
     is_confirmed = _at_size(cv2.dilate(pen_on_page, square(3)), pen.shape) > PERHAPS_PEN
@@ -96,7 +98,7 @@ def _from_close_up(part: Any, strokes: Bools, pen_on_page: Any) -> Any:
     kept = pen * grown(without_strays(is_kept.take(labels), _NEAR), 3)
     # Each stroke is cut at half its own certainty, so a doubtful one is as wide as a sure one.
     evened = kept / np.maximum(cv2.dilate(kept, square(5)), _EVENED_FROM)
-    return _where_allowed(_darkness(part), (3 * _at_size(cv2.dilate(evened, square(3)), part.shape) - 0.9).clip(0, 1))
+    return _own_pixels(_darkness(part), evened)
 
 
 def cut_out(page: Page, strokes: Bools) -> Cleaned:
@@ -111,13 +113,12 @@ def cut_out(page: Page, strokes: Bools) -> Cleaned:
     part = page.picture[top:, left:][: round(len(strokes) / page.scale), : round(strokes.shape[1] / page.scale)]
     part = resized(part, reduction := min(_LONGEST_SIDE / max(part.shape[:2]), 1))
 
-    clutter = (page.segmentation.darkness[around] > DARK) & ~grown(strokes, 3)
-    if page.is_bare or clutter.sum() < _CLUTTERED * strokes.sum():
+    if page.is_bare or not page.is_cluttered(strokes, around):
         ink = _on_bare_paper(part, strokes)
     else:
         planes: tuple[Any, ...] = part, strokes, page.segmentation.pen[around]
         part, strokes, pen = (np.rot90(plane, page.quarters).copy() for plane in planes)
-        ink = np.rot90(_from_close_up(_without_rules(part, strokes), strokes, pen), -page.quarters)
+        ink = np.rot90(_from_close_up(part, strokes, pen), -page.quarters)
     if not ink.any():
         raise no_signature()
     x, y, width, height = (round(side / reduction) for side in cv2.boundingRect((ink > ink.max() / 4).view(np.uint8)))

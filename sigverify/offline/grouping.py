@@ -14,6 +14,7 @@ from sigverify.offline.patches import (
     continued,
     corners_of,
     gathered,
+    grown,
     is_level_with,
     lies_within,
     rows_in,
@@ -27,13 +28,14 @@ _LARGE_WRITING, _USUAL_WRITING, _SMALL_LINE = 60, 40, 100
 _WRITTEN, _CORE, _SIGNED = 0.3, 0.2, 0.35
 """The least chances that count, for the segmentation's `pen`, `core` and `signed`."""
 _SURE = 0.8
-_LEAST_SCORE, _LEAST_INK, _MOST_CORES = 0.4, 25, 60
+_LEAST_SCORE, _LEAST_INK, _MOST_CORES = 0.33, 25, 60
 _SHARED = 0.3
 """A piece of ink is divided between two signatures that touch, if the lesser part is this share of it."""
 _LETTER_GAP, _WORD_GAP, _WIDE_WORD_GAP = 0.3, 1.5, 2.3
 _STRAY_GAP = 0.07
 _RIVAL_INK, _LARGE = 0.12, 0.3
 """A second signature has this share of the ink. A signature in a crop spans this share of the picture."""
+_DOUBT_IF_SIDEWAYS, _CLUTTERED = 0.85, 0.03
 _SIGNED_IF_BARE, _SIGNED_IF_LARGE = 0.15, 0.55
 
 
@@ -60,6 +62,11 @@ class Page(NamedTuple):
     def written(self) -> Bools:
         """Where a pen's ink is, whatever it says."""
         return self.segmentation.pen > PEN
+
+    def is_cluttered(self, strokes: Bools, around: Any = np.s_[:]) -> bool:
+        """Whether that part of the page has other ink than `strokes`, which are of the same part."""
+        clutter = (self.segmentation.darkness[around] > DARK) & ~grown(strokes, 3)
+        return bool(np.count_nonzero(clutter) >= _CLUTTERED * np.count_nonzero(strokes))
 
 
 def _cores(core: Any) -> tuple[Any, Floats]:
@@ -167,7 +174,7 @@ def _page_at(picture: Pixels, scale: float) -> Page:
     if alone is not None:
         candidates = [alone]
     # The cores of two specimens on a card can run together.
-    candidates = [Candidate(score, row) for score, strokes in candidates for row in rows_in(strokes, word_gap)]
+    candidates = [Candidate(score, row) for score, strokes in candidates for row in rows_in(strokes, _WIDE_WORD_GAP)]
     if alone is None and candidates:
         # The end of a plainly written name can pass for other handwriting.
         unclaimed = (segmentation.pen > PEN) & ~np.any([strokes for _, strokes in candidates], axis=0)
@@ -209,14 +216,19 @@ def _turned(picture: Pixels, quarters: int) -> Page:
     return Page(picture, page.scale, planes, candidates, page.is_bare, quarters)
 
 
+def _sureness(page: Page) -> float:
+    mean_score = float(np.mean([score for score, _ in page.candidates] or [0]))
+    return mean_score if page.quarters else _DOUBT_IF_SIDEWAYS * mean_score
+
+
 def searched(picture: Pixels) -> Page:
     """`picture` is in grey or RGB."""
     page = _as_it_lies(picture := dark_on_light(picture))
-    if page.is_bare or not page.candidates:
+    if page.is_bare and not page.is_cluttered(page.candidates[0].strokes):
         return page
-    sizes = [cv2.boundingRect(strokes.view(np.uint8))[2:] for _, strokes in page.candidates]
+    patches = [strokes for _, strokes in page.candidates] or [without_strays(page.written, _STRAY_GAP)]
+    sizes = [cv2.boundingRect(patch.view(np.uint8))[2:] for patch in patches]
     if not any(height > SIDEWAYS * width for width, height in sizes):
         return page
     # The segmenter knows upright pages best, so it is likely to be surest of the turn that is right.
-    pages = [page, _turned(picture, 1), _turned(picture, 3)]
-    return max(pages, key=lambda page: np.mean([score for score, _ in page.candidates] or [0]))
+    return max([page, _turned(picture, 1), _turned(picture, 3)], key=_sureness)

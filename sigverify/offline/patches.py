@@ -67,6 +67,8 @@ def continued(strokes: Bools, ink: Bools, gap: float) -> Bools:
 
 def without_strays(ink: Bools, gap: float) -> Bools:
     """A stray mark is small, and farther from the rest than the share `gap` of their length."""
+    if not ink.any():
+        return ink
     coarse = cv2.dilate(ink.view(np.uint8), square(_STEP))[::_STEP, ::_STEP]
     reach = round(gap * max(cv2.boundingRect(coarse)[2:])) // 2 * 2 + 3
     rows, columns = np.nonzero(ink)

@@ -41,12 +41,9 @@ def test_the_signer_is_accepted(verifier, enrolled, inputs, name):
     assert verifier.verify(enrolled, sv.read(inputs / name)).decision == "accept"
 
 
+@pytest.mark.parametrize("quarters", [1, 2, 3])
 @pytest.mark.parametrize(
-    ("name", "quarters"),
-    [
-        *(("letter_two_word_signature_cut_by_locate.pdf", quarters) for quarters in (1, 2, 3)),
-        ("cheque_guilloche.jpg", 1),
-    ],
+    "name", ["letter_two_word_signature_cut_by_locate.pdf", "cheque_guilloche.jpg", "pad_caption_and_x_line.png"]
 )
 def test_a_page_may_be_sideways_or_upside_down(verifier, enrolled, inputs, name, quarters):
     result = verifier.verify(enrolled, sv.Scan(np.rot90(sv.read(inputs / name).colours, quarters)))

@@ -62,12 +62,15 @@ def _lit(image: Any, rng: Random) -> Any:
 def _bitonal(image: Any, truth: Any, rng: Random) -> Any:
     """An operator sets the threshold so that the writing shows, though thin strokes may break."""
     grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+    if rng.random() < 0.4:  # A bank's scanner follows the background, which thins whatever lies beside dark print.
+        reach = int(rng.integers(15, 60))
+        grey = cv2.divide(grey, cv2.blur(grey, (reach, reach)), scale=235)
     paper, written = (
         float(np.median(grey[::8, ::8])),
         grey[np.maximum(truth[..., SIGNATURE], truth[..., HANDWRITING]) > 150],
     )
     ink = float(np.percentile(written, 60)) if written.size else paper / 3
-    threshold = ink + (paper - ink) * rng.uniform(0.1, 0.75)
+    threshold = ink + (paper - ink) * rng.uniform(0.1, 0.8)
     noise = np.float32((paper - threshold) * rng.uniform(0, 0.3)) * grain(grey.shape, 1.5, rng)
     black = grey + noise < threshold
     for x, y in rng.integers(0, grey.shape[::-1], (int(rng.choice([0, 0, 20, 300])), 2)).tolist():

@@ -79,11 +79,11 @@ def page(stock: Stock, rng: Random) -> Example:
     kind = rng.random()
     if kind < 0.45:
         sheet = layouts.cheque(stock, rng)
-        return _example(sheet, _whole(sheet, (pick([(320, 704), (320, 704), (384, 864)], rng),)), rng)
-    if kind < 0.61:
-        sheet = (layouts.card if kind < 0.56 else layouts.note)(stock, rng)
+        return _example(sheet, _whole(sheet, (pick([(320, 704), (384, 864)], rng),)), rng)
+    if kind < 0.64:
+        sheet = (layouts.card if kind < 0.6 else layouts.note)(stock, rng)
         return _example(sheet, _whole(sheet, _CARD_SHAPES), rng)
-    sheet = (layouts.letter if kind < 0.87 else layouts.form)(stock, rng)
+    sheet = (layouts.letter if kind < 0.9 else layouts.form)(stock, rng)
     return _example(sheet, _part_of_a_page(sheet), rng)
 
 

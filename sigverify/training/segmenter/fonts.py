@@ -27,8 +27,8 @@ class Script(NamedTuple):
 
 SCRIPTS = {
     "latin": Script(0.62, "eeeeeetttttaaaaooooiiiinnnnssssrrrhhhdddllcccuummffppggwybvkxjqz"),
-    "devanagari": Script(0.09, _letters(0x915, 0x928) + _letters(0x92A, 0x930), _letters(0x93E, 0x942) + "\u0947"),
-    "bengali": Script(0.06, _letters(0x995, 0x9A8) + _letters(0x9AA, 0x9B0), _letters(0x9BE, 0x9C2) + "\u09c7"),
+    "devanagari": Script(0.13, _letters(0x915, 0x928) + _letters(0x92A, 0x930), _letters(0x93E, 0x942) + "\u0947"),
+    "bengali": Script(0.07, _letters(0x995, 0x9A8) + _letters(0x9AA, 0x9B0), _letters(0x9BE, 0x9C2) + "\u09c7"),
     "arabic": Script(0.08, _letters(0x627, 0x63A) + _letters(0x641, 0x64A)),
     "cyrillic": Script(0.04, _letters(0x430, 0x44F)),
     "greek": Script(0.03, _letters(0x3B1, 0x3C9)),

@@ -12,7 +12,7 @@ def _place_to_sign(sheet: Sheet, foot: complex, width: float, height: float, sig
     """`foot` is the middle of the line that is signed on. The signature may cross that line and its captions."""
     rng, em = sheet.rng, sheet.rng.uniform(2, 5)
     left = foot - width / 2
-    if sheet.maybe(0.7):
+    if sheet.maybe(0.6):
         sheet.rule(left, width)
     elif sheet.maybe(0.35):
         sheet.box(left - 1j * height, complex(width, height))
@@ -29,8 +29,8 @@ def _place_to_sign(sheet: Sheet, foot: complex, width: float, height: float, sig
         sheet.logo(beside, rng.uniform(4, 12))
         _lines(sheet, beside + 5, int(rng.integers(3)), 2, rng.uniform(1.5, 3), 30)
     if signed:
-        room = complex(width * rng.uniform(0.3, 1.1), height * rng.uniform(0.6, 1.4))
-        sheet.sign(foot + rng.normal(0, 0.1) * width - 1j * height * rng.uniform(0.1, 0.5), room)
+        room = complex(width * rng.uniform(0.3, 1.2), height * rng.uniform(0.5, 1.6))
+        sheet.sign(foot + rng.normal(0, 0.1) * width - 1j * height * rng.uniform(0.1, 0.8), room)
     if sheet.maybe(0.2):
         sheet.stamp(foot + complex(rng.normal(0, 0.3) * width, -rng.uniform(0, 1) * height))
 
@@ -109,6 +109,9 @@ def cheque(stock: Stock, rng: Random) -> Sheet:
     _place_to_sign(sheet, foot, rng.uniform(0.2, 0.38) * width, rng.uniform(0.14, 0.24) * height, signed)
     if signed and across > 0.78 and sheet.maybe(0.15):
         sheet.sign(foot - 0.31 * width - 5j, complex(0.19 * width, 0.2 * height))
+    if sheet.maybe(0.25):
+        size = complex(rng.uniform(3, 7), rng.uniform(0.3, 0.7) * height)
+        sheet.barcode(at(rng.choice([0.01, 0.95]), rng.uniform(0.1, 0.3)), size)
     digits = np.hstack([pick(pick(stock.typefaces, rng).numbers[3:], rng)] * 4)
     sheet.text(digits, at(rng.uniform(0.05, 0.25), 0.94), rng.uniform(3.5, 5), 0.65 * width)
     if filled and sheet.maybe(0.15):  # Two lines across the corner cross a cheque.
@@ -222,7 +225,7 @@ def form(stock: Stock, rng: Random) -> Sheet:
 def card(stock: Stock, rng: Random) -> Sheet:
     """One person's specimens, in boxes or on bare paper."""
     rows, columns = pick([(2, 1), (3, 1), (3, 1), (3, 1), (4, 1), (5, 1), (1, 3), (2, 2), (3, 2)], rng)
-    cell, bare = complex(rng.uniform(55, 95), rng.uniform(17, 34)), rng.random() < 0.45
+    cell, bare = complex(rng.uniform(55, 100), rng.uniform(17, 34)), rng.random() < 0.45
     corner = complex(rng.uniform(3, 15), rng.uniform(2, 10) if bare else rng.uniform(32, 45))
     grid = complex(columns * cell.real, rows * cell.imag)
     sheet = Sheet(stock, corner + grid + complex(corner.real, rng.uniform(3, 10) if bare else 25), rng)
@@ -254,7 +257,7 @@ def slip(stock: Stock, rng: Random) -> Sheet:
     sheet = Sheet(stock, complex(rng.uniform(70, 110), rng.uniform(32, 55)), rng)
     kind, (width, height) = rng.random(), (sheet.size.real, sheet.size.imag)
     _background(sheet, 0.35)
-    if kind < 0.4:
+    if kind < 0.45:
         sheet.sign(sheet.size / 2, complex(width * rng.uniform(0.3, 0.9), height * rng.uniform(0.4, 0.85)))
         if sheet.maybe(0.25):
             sheet.stamp(sheet.size / 4 + sheet.anywhere() / 2)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-_WIDTHS = (16, 24, 40, 64, 80)
+_WIDTHS = (16, 32, 56, 96, 128)
 """At 1/2 of the picture's size, 1/4, and so on."""
 _DILATIONS = ((), (1,), (1,), (1, 2), (1, 2, 4, 7))
 
@@ -54,7 +54,7 @@ class Segmenter(nn.Module):
         for narrowing, layer in zip(reversed(self.narrowing), reversed(self.up), strict=True):
             context = functional.interpolate(narrowing(decoded[-1]), scale_factor=2.0)
             decoded.append(layer(levels.pop() + context).relu_())
-        return functional.pixel_shuffle(self.pen(decoded[-1]), 2), self.roles(decoded[-2])
+        return functional.pixel_shuffle(self.pen(decoded[-1]).float(), 2), self.roles(decoded[-2]).float()
 
     def forward(self, tints: Tensor) -> Tensor:
         """All as probabilities at 1/4 size: the pen's 16 pixels of each cell, and then the two roles."""

@@ -98,8 +98,8 @@ def _ribbons(rng: Random) -> Any:
 
 def pattern(word: Any, rng: Random) -> Any:
     """A cheque's background, squared paper, a halftone or mottling."""
-    kind, (height, width) = rng.integers(9), PATTERN_SHAPE
-    if kind == 8:
+    kind, (height, width) = rng.integers(10), PATTERN_SHAPE
+    if kind >= 8:
         return _ribbons(rng)
     if kind < 3:
         return _waves(rng)

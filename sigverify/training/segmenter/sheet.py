@@ -55,7 +55,7 @@ def any_colour(rng: Random, strength: float = 1) -> Colour:
 def any_pen(rng: Random) -> Pen:
     colour = rng.choice(list(_PEN_COLOURS), p=list(_PEN_COLOURS.values())) + rng.normal(0, 0.04, 3)
     strength = 1 if rng.random() < 0.55 else rng.uniform(0.35, 1)
-    width = float(np.clip(rng.lognormal(np.log(0.32), 0.38), 0.15, 0.9))
+    width = float(np.clip(rng.lognormal(np.log(0.29), 0.48), 0.1, 0.9))
     return Pen(1 - strength * (1 - colour.clip(0, 1)), width, rng.choice([0, 0.08, 0.15, 0.25]))
 
 
@@ -121,6 +121,10 @@ class Sheet:
         colour = any_colour(self.rng) if self.maybe(0.5) else self.colour
         self.picture(pick(self.stock.logos if self.maybe(0.8) else self.stock.crests, self.rng), centre, width, colour)
 
+    def barcode(self, corner: complex, size: complex) -> None:
+        bars = np.repeat(np.arange(60) % 2 * 255, self.rng.integers(1, 5, 60)).astype(np.uint8)[None]
+        self.prints.append(Print(bars if size.real > size.imag else bars.T.copy(), corner, size, self.colour))
+
     def write(self, start: complex, room: float, words: int = 0, turn: float = 0) -> float:
         """Writes so many words by hand, or else a number, from `start` on the baseline. Returns where it ends."""
         rng = self.rng
@@ -128,7 +132,7 @@ class Sheet:
         if words in (1, 2) and self.maybe(0.15):  # A payee's name can look just like a signature.
             strokes = writing.bent(pick(self.stock.autographs, rng), rng, 1)
         width = writing.bounds(strokes)[1].real
-        em = min(rng.uniform(4, 8.5), max(room / width, 3))
+        em = min(rng.uniform(4, 10.5), max(room / width, 3))
         if words and room > em * width + 15 and self.maybe(0.25):  # A line through the rest of the room.
             line = np.linspace(width + 0.5, room / em * rng.uniform(0.8, 1), 40) - 0.3j
             strokes = strokes + writing.bent([line], rng, 0.5)
@@ -143,6 +147,8 @@ class Sheet:
         corner, size = writing.bounds(strokes)
         scale = min(room.real / size.real, room.imag / size.imag)
         placed = [centre + scale * (stroke - corner - size / 2) for stroke in strokes]
-        pen = self.pen if self.maybe(0.8) else any_pen(self.rng)
+        pen = self.pen if self.maybe(0.75) else any_pen(self.rng)
+        if self.maybe(0.3):  # A quick hand presses less, and a pasted signature is often reduced.
+            pen = pen._replace(width=max(pen.width * self.rng.uniform(0.35, 0.9), 0.09))
         self.writings.append(Writing(placed, pen.fit_for(scale), True))
         return writing.bounds(placed)

@@ -15,18 +15,19 @@ from sigverify.training.segmenter import examples
 from sigverify.training.segmenter.network import Segmenter
 from sigverify.training.segmenter.rendering import CORE, HANDWRITING, SIGNATURE
 from sigverify.training.segmenter.stock import Stock
-from sigverify.training.trainer import Hyperparameters, NetworkTask, best_device
+from sigverify.training.trainer import Hyperparameters, NetworkTask, best_device, mixed_precision
 
-STEPS = 14_000
-_TYPEFACES = 600
-_BATCH = (examples.page,) * 2 + (examples.close_up,) * 4
+STEPS = 30_000
+_TYPEFACES = 900
+_BATCH = (examples.page,) * 2 + (examples.close_up,) * 3
 _cross_entropy = functional.binary_cross_entropy_with_logits
 
 
 def losses(network: Segmenter, example: examples.Example) -> Tensor:
     """For the pen's ink, for whether that is a signature's, and for the cores."""
     tints, truth = (torch.as_tensor(array, device=best_device())[None] for array in example)
-    pen, roles = network.heads(tints)
+    with mixed_precision():
+        pen, roles = network.heads(tints)
     written, cells = torch.maximum(truth[:, SIGNATURE], truth[:, HANDWRITING]), functional.avg_pool2d(truth, 4)
     # Bare paper is easy, and a stroke's exact edge matters less than whether it is a pen's at all.
     is_edge = (functional.avg_pool2d(written, 3, 1, 1) > 0.02) & (written < 0.85)
@@ -75,6 +76,6 @@ def segmenter_task(font_folders: list[Path], steps: int = STEPS, seed: int = 0) 
 
     warm_up = min(steps // 4 + 1, 30)
     hyperparameters = Hyperparameters(
-        0.012, warm_up, weight_decay=0.01, max_gradient_norm=2, averaged_share=0.02, optimiser=Muon
+        0.009, warm_up, weight_decay=0.01, max_gradient_norm=2, averaged_share=0.02, optimiser=Muon
     )
     return NetworkTask("segmenter", Segmenter, loss, exported, steps, seed, hyperparameters, batches.advance)

@@ -4,6 +4,7 @@ The sigma-lognormal writers know only a few Latin letters. Other scripts, capita
 lines of fonts' glyphs, which are then bent as a hand would bend them.
 """
 
+import re
 from typing import Any, NamedTuple
 
 import cv2
@@ -15,11 +16,13 @@ from sigverify.core.trajectory import IN_AIR, Trajectory
 from sigverify.offline.skeleton import skeleton_of
 from sigverify.synthesis import SyntheticHand, SyntheticWriter
 from sigverify.synthesis.population import invent_signature
-from sigverify.training.segmenter.fonts import BASELINE, Font, Random, any_number, any_script, word_in
+from sigverify.training.segmenter.fonts import BASELINE, LINE_HEIGHT, Font, Random, any_number, any_script, word_in
 
 Strokes = list[Any]
 _EM = 72
 _WORDS, _NUMBERS = 8, 4
+_LETTER = re.compile(".[\u093e-\u094c\u09be-\u09cc]?")
+"""With its vowel sign, if it has one."""
 
 
 class Hand(NamedTuple):
@@ -31,6 +34,19 @@ def bounds(strokes: Strokes) -> tuple[complex, complex]:
     """The top left corner, and the size."""
     points = np.concatenate(strokes)
     return complex(points.real.min(), points.imag.min()), complex(np.ptp(points.real), np.ptp(points.imag))
+
+
+def _letter_by_letter(font: Font, text: str, rng: Random) -> Any:
+    """A picture of a word whose letters differ in size and place, as those of even the neatest hand do."""
+    picture, left = np.zeros((int(LINE_HEIGHT * _EM), 2 * _EM * len(text)), np.uint8), 0.0
+    for letter in font.pictures(_LETTER.findall(text), _EM):
+        width, height = np.exp(rng.normal(0, [0.14, 0.1]))
+        slant, rise = rng.normal(0, 0.08), rng.normal(0, 0.02 * _EM)
+        # Letters hang from the top line in some scripts, so they are stretched about their upper part.
+        placing = np.array([[width, slant, left - slant * 0.7 * _EM], [0, height, (1 - height) * 0.6 * _EM + rise]])
+        picture = np.maximum(picture, cv2.warpAffine(letter, placing, picture.shape[::-1]))
+        left += width * (letter.shape[1] - 0.35 * _EM) + rng.uniform(-0.03, 0.1) * _EM
+    return picture
 
 
 def _middle_lines(picture: Any, rounding: float) -> Strokes:
@@ -54,9 +70,13 @@ def invent_hand(fonts: dict[str, list[Font]], rng: Random) -> Hand:
         chosen = (like_hands if rng.random() < 0.85 else []) or plain or fonts[script]
         return chosen[rng.integers(len(chosen))]
 
-    font, rounding, in_capitals = font_for(any_script(fonts, rng, 0.25)), rng.uniform(1.5, 5), rng.random() < 0.12
+    font, rounding, in_capitals = font_for(any_script(fonts, rng, 0.3)), rng.uniform(1.5, 5), rng.random() < 0.12
     texts = [word_in(font.script, rng, capitals=0.6) for _ in range(_WORDS)]
-    pictures = font.pictures([text.upper() if in_capitals else text for text in texts], _EM)
+    texts = [text.upper() if in_capitals else text for text in texts]
+    if font.script != "arabic" and rng.random() < 0.6:  # Arabic letters change shape with their neighbours.
+        pictures = [_letter_by_letter(font, text, rng) for text in texts]
+    else:
+        pictures = font.pictures(texts, _EM)
     words = [_middle_lines(picture, rounding) for picture in pictures]
     if font.script == "latin" and rng.random() < 0.25:
         words = [_strokes_of(word, 1.1) for word in SyntheticHand(int(rng.integers(10**6))).words(_WORDS)]
@@ -99,7 +119,7 @@ def _slanted(strokes: Strokes, width: float, slant: float, turn: float) -> Strok
 
 def phrase(words: list[Strokes], count: int, rng: Random, widest_gap: float = 1) -> Strokes:
     row = _in_a_row([words[i] for i in rng.integers(len(words), size=count)], rng.uniform(0.3, widest_gap))
-    return _slanted(bent(row, rng, rng.uniform(0.6, 1.5)), rng.uniform(0.75, 1.35), rng.normal(0.12, 0.2), 0)
+    return _slanted(bent(row, rng, rng.uniform(0.5, 1.5)), rng.uniform(0.75, 1.35), rng.normal(0.12, 0.2), 0)
 
 
 def _through(points: Any) -> Any:
@@ -159,11 +179,11 @@ def _scrawl(rng: Random) -> Strokes:
 def signature(hands: list[Hand], autographs: list[Strokes], rng: Random) -> Strokes:
     """Some are a name in plain handwriting, so only their place tells them from the other fields."""
     kind, hand = rng.random(), hands[rng.integers(len(hands))]
-    if kind < 0.35:
-        return phrase(hand.words, int(rng.choice([1, 2, 2, 2, 3])), rng, widest_gap=1.7)
+    if kind < 0.4:
+        return phrase(hand.words, int(rng.choice([1, 2, 2, 2, 3])), rng, widest_gap=2)
     parts = []
     for _ in range(rng.choice([1, 1, 1, 2, 2, 3])):
-        if kind < 0.53 or rng.random() < 0.2:
+        if kind < 0.56 or rng.random() < 0.2:
             word = bent(hand.words[rng.integers(_WORDS)], rng, 2)
             left, growth = bounds(word)[0].real, rng.uniform(0, 1.5)  # The first letter is the largest.
             parts.append([s.real + 1j * s.imag * (1 + growth * np.exp(left - s.real)) for s in word])
@@ -171,7 +191,7 @@ def signature(hands: list[Hand], autographs: list[Strokes], rng: Random) -> Stro
             parts.append(bent(autographs[rng.integers(len(autographs))], rng, 1))
         else:
             parts.append(_scrawl(rng))
-    strokes = _in_a_row(parts if kind < 0.53 or rng.random() < 0.4 else parts[:1], rng.uniform(-0.2, 1.4))
+    strokes = _in_a_row(parts if kind < 0.56 or rng.random() < 0.4 else parts[:1], rng.uniform(-0.2, 1.4))
     corner, size = bounds(strokes)
     for _ in range(rng.choice([0, 0, 0, 0, 1, 1, 1, 2, 3])):
         strokes += bent([_flourish(corner, size, rng)], rng, rng.uniform(0, 0.35))
