@@ -1,3 +1,5 @@
+import pytest
+
 import sigverify as sv
 from sigverify.calibration.collecting import trials_of
 from sigverify.calibration.offline import OfflineDesign
@@ -5,6 +7,7 @@ from sigverify.datasets import open_catalog
 from sigverify.formats.images import as_png
 from sigverify.jobs.progress import silently
 from sigverify.jobs.workers import Workers
+from sigverify.pipeline.schema import Calibration
 from sigverify.synthesis.scanning import scanned
 
 
@@ -26,3 +29,13 @@ def test_recordings_meet_only_the_scans_of_other_acts_of_signing(tmp_path, verif
         ("pen_against_scan", 1): 6,
         ("pen_against_scan", 2): 2,
     }
+
+
+@pytest.mark.parametrize(("references", "rise"), [(1, 0.3), (2, 0.25), (3, 0.2), (5, 0), (10, 0)])
+def test_few_references_raise_only_the_accept_threshold(references, rise):
+    curves = {"accept": [(0.01, 1.0), (0.1, 0.5)], "reject": [(0.01, -2.0)]}
+    fitted = Calibration(
+        setting="scan", channels=(), amount=references, loosens_from=0.01, tightens_from=0.01, **curves
+    )
+    (completed,) = OfflineDesign().completed([fitted])
+    assert (completed.accept, completed.reject) == ([(0.01, 1 + rise), (0.1, 0.5 + rise)], curves["reject"])

@@ -42,3 +42,10 @@ def test_a_line_is_continued_by_what_is_in_it_and_near():
 def test_a_dot_beside_the_writing_stays_and_a_far_one_goes():
     dot = 124, 30, 127, 33
     assert np.array_equal(without_strays(ink(WORD, dot, (300, 200, 303, 203)), 0.07), ink(WORD, dot))
+
+
+@pytest.mark.parametrize("count", [3, 4])
+def test_square_specimens_in_a_stack_are_not_one_name_that_lies_sideways(count):
+    rows = [(20, top, 70, top + 50) for top in (5, 75, 150, 220)[:count]]
+    assert [tuple(corners_of(row)) for row in rows_in(ink(*rows), 1.5)] == rows
+    assert len(rows_in(ink((20, 5, 50, 85), (20, 105, 50, 185), (20, 210, 50, 290)), 1.5)) == 1

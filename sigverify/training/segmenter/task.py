@@ -17,7 +17,7 @@ from sigverify.training.segmenter.rendering import CORE, HANDWRITING, SIGNATURE
 from sigverify.training.segmenter.stock import Stock
 from sigverify.training.trainer import Hyperparameters, NetworkTask, best_device, mixed_precision
 
-STEPS = 30_000
+STEPS = 25_000
 _TYPEFACES = 900
 _BATCH = (examples.page,) * 2 + (examples.close_up,) * 3
 _cross_entropy = functional.binary_cross_entropy_with_logits
