@@ -55,5 +55,5 @@ TASKS = {
     "scan": functools.partial(scan_task, 24),
     "handwriting blstm": functools.partial(handwriting_task, "blstm", 30),
     "handwriting cnn": functools.partial(handwriting_task, "cnn", 30),
-    "segmenter": functools.partial(segmenter_task, [], 12),
+    "segmenter": functools.partial(segmenter_task, [], 28),
 }
